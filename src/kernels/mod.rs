@@ -1,0 +1,5 @@
+//! SIMD loops and random streams. Nothing here knows the language.
+
+mod op;
+
+pub use op::*;

@@ -1,0 +1,6 @@
+//! netrig: a small language for cognitive models, and its interpreter.
+
+pub mod diagnostic;
+pub mod kernels;
+pub mod lanes;
+pub mod syntax;
