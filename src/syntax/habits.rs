@@ -137,6 +137,7 @@ pub(super) fn phrase(before: &[Token], found: Token, after: Kind, open: Option<K
     let has = |kind| before.iter().any(|token| token.kind == kind);
     let first = before.first().unwrap_or(&found);
     let last = before.last().map_or(Newline, |token| token.kind);
+    let second_last = before.iter().nth_back(1).map_or(Newline, |token| token.kind);
     let heads_body = has(If) || has(While) || has(For) || has(Fn) || has(Else);
     let starts_value = matches!(found.kind, Name | Number | OpenQuote);
     Some(match (last, found.kind, open) {
@@ -145,7 +146,9 @@ pub(super) fn phrase(before: &[Token], found: Token, after: Kind, open: Option<K
         (_, Assign, _) if first.kind == Sweep || first.text == "sweep" => "write `sweep rate in [0.1, 0.2] { ... }`",
         (_, Assign, _) if matches!(first.kind, If | While) => "`==` compares; `=` changes a variable",
         (Name, Assign, Some(OpenParen)) => "a named argument takes a colon: `f(x, n: 3)`",
-        (Name, Assign, Some(OpenRecord)) => "a field or option takes a colon: `{ a: 1 }`",
+        (Name, Assign, Some(OpenRecord | OpenBrace)) if matches!(second_last, Newline | OpenBrace | Comma) => {
+            "a field or option takes a colon: `{ a: 1 }`"
+        }
         (Name, Colon, Some(OpenParen)) if has(Fn) => "a default is written `fn(x, n = 3)`",
         (Name, Assign, _) if matches!(first.text, "input" | "layer" | "output") => "a layer is written `layer name: 5`",
         (Name, Colon, _) if first.kind == Declaration && before.len() == 2 => "write `=` before the value",
@@ -159,9 +162,13 @@ pub(super) fn phrase(before: &[Token], found: Token, after: Kind, open: Option<K
         (Name, Comma, _) if first.kind == Let => "`let` declares one name; a function can give a record of several",
         (Name, Newline | Semicolon | End, _) if first.kind == Let => "`let` needs a value: `let x = 0`",
         (Bare, _, _) if before.len() == 1 => "to go on from the line above, end that line with the operator",
-        (Bare, _, _) => "a positive number needs no `+`",
+        (Bare, _, _) if before.last().is_some_and(|sign| sign.text == "+") => "a positive number needs no `+`",
+        (Bare, _, _) => "the `*` before this needs a value on its left",
+        _ if first.kind == Declaration && first.text == "rule" && open.is_none() => {
+            "a rule is written `rule name(rate) for link: pre -> post { ... }`"
+        }
         (Newline, Slash | At | Caret | And | Or, _) => "to go on from the line above, end that line with the operator",
-        (Dot, _, _) if before.iter().rev().nth(1).is_some_and(|token| token.kind == Number) => "write `1` or `1.0`",
+        (Dot, _, _) if second_last == Number => "write `1` or `1.0`",
         (OpenHole, _, _) => r"`{x}` puts the value of `x` into a string; write `\{` for the brace itself",
         (_, Semicolon, Some(OpenBracket)) => "a matrix is a list of rows: `[[1, 2], [3, 4]]`",
         (_, Comma, Some(OpenBrace)) if has(Assign) => "a record is written `{ a: 1, b: 2 }`; `;` ends a statement",

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::global_of;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::syntax::ast::{BinaryOp, Expr, ExprKind, FunctionKind, Place, Script, StatementKind, UnaryOp};
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind, FunctionKind, Place, Script, Statement, StatementKind, UnaryOp};
 use crate::syntax::scope::{GlobalKind, Scope};
 use crate::syntax::walk::Node;
 
@@ -16,8 +16,8 @@ const STANDARD_SCOPES: usize = 2;
 
 pub fn check(script: &Script, own: &Scope, outer: &[&Scope], faults: &mut Vec<Diagnostic>) {
     let mut checker = Checker { script, own, outer, faults };
-    for (count, statement) in (1..).zip(&script.statements) {
-        checker.visit(Node::Statement(statement), count < script.statements.len());
+    for statement in &script.statements {
+        checker.visit(Node::Statement(statement), !is_value(statement, &script.statements));
     }
 }
 
@@ -38,9 +38,13 @@ impl<'a> Checker<'a> {
 
     fn refuse(&mut self, expr: &'a Expr) {
         match &expr.kind {
+            _ if leading_minus(expr).is_some() => {
+                let fault = Diagnostic::new("this line starts with `-`, so it is no part of the line above");
+                let help = "to subtract, end the line above with the `-`; to give a negative value, write `-x`";
+                self.faults.push(fault.at(expr.span).help(help));
+            }
             ExprKind::Unary(..) | ExprKind::Binary(..) => {
                 let help = match expr.kind {
-                    _ if starts_with_minus(expr) => "to go on from the line above, end that line with the `-`",
                     ExprKind::Binary(BinaryOp::Equal, ..) => "`==` compares; `=` changes a variable",
                     ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => "to act on a condition, write `if`",
                     _ => "keep it with `let x = ...` or `x = ...`, or show it with `print(...)`",
@@ -54,7 +58,7 @@ impl<'a> Checker<'a> {
             ExprKind::Replicate { body, .. } | ExprKind::Sweep { body, .. } if !self.may_show(body) => {
                 let word = if matches!(expr.kind, ExprKind::Sweep { .. }) { "sweep" } else { "replicate" };
                 let fault = Diagnostic::new(format!("the result of this `{word}` is dropped"))
-                    .at(Span { end: expr.span.start + word.len() as u32, ..expr.span })
+                    .at(Span { end: body.span.start + 1, ..expr.span })
                     .label("each cell works on copies, so nothing of its work remains")
                     .help(format!("keep it with `let results = {word} ...`; to change one network, use `for`"));
                 self.faults.push(fault);
@@ -126,17 +130,27 @@ fn drops(parent: Node, child: Node, dropped: bool) -> bool {
         },
         Node::Expr(expr) => match (&expr.kind, child) {
             (ExprKind::If(condition, ..), _) => dropped && !is(condition),
-            (ExprKind::Block { statements, .. }, Node::Statement(child)) => {
-                dropped || statements.last().is_some_and(|last| !std::ptr::eq(last, child))
-            }
+            (ExprKind::Block { statements, .. }, Node::Statement(child)) => dropped || !is_value(child, statements),
             _ => false,
         },
     }
 }
 
-fn starts_with_minus(expr: &Expr) -> bool {
+/// How far the `-` that starts an expression stands from its operand.
+fn leading_minus(expr: &Expr) -> Option<u32> {
     match &expr.kind {
-        ExprKind::Binary(_, left, _) => starts_with_minus(left),
-        kind => matches!(kind, ExprKind::Unary(UnaryOp::Negate, _)),
+        ExprKind::Binary(_, left, _) if left.span.start == expr.span.start => leading_minus(left),
+        // Parentheses would end after the operand.
+        ExprKind::Unary(UnaryOp::Negate, operand) if operand.span.end == expr.span.end => {
+            Some(operand.span.start - expr.span.start - 1)
+        }
+        _ => None,
     }
+}
+
+/// Whether the last of several statements is their value. A last line `- leak * x` was meant to go on from the
+/// line above, and must not take its place.
+fn is_value(statement: &Statement, statements: &[Statement]) -> bool {
+    let subtracts = matches!(&statement.kind, StatementKind::Expr(expr) if leading_minus(expr) > Some(0));
+    statements.last().is_some_and(|last| std::ptr::eq(last, statement)) && !(subtracts && statements.len() > 1)
 }
