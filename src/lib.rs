@@ -1,8 +1,15 @@
-//! netrig: a small language for cognitive models, and its interpreter.
+//! netrig: a small language for cognitive models, and its interpreter. Start at [`session::Session`].
 
+pub mod builtins;
+pub mod cli;
 pub mod diagnostic;
+pub mod eval;
 pub mod figures;
 pub mod files;
 pub mod kernels;
 pub mod lanes;
+pub mod library;
+pub mod network;
+pub mod session;
 pub mod syntax;
+pub mod value;

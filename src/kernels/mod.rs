@@ -1,5 +1,37 @@
 //! SIMD loops and random streams. Nothing here knows the language.
+//!
+//! An [`Op`] is planned into a step, which holds the addresses of its operands. Planning checks
+//! every size, once; running a step checks nothing. [`Bank`] keeps its steps, and [`apply`] plans
+//! one, runs it and drops it.
 
+mod bank;
+mod chain;
+mod draw;
+mod eager;
+mod element;
+mod fold;
+mod index;
+mod kth;
+mod machine;
+mod math;
+mod memory;
 mod op;
+mod packed;
+mod plan;
+mod product;
+mod step;
+mod stream;
+mod tile;
+mod vector;
+mod ziggurat;
 
+pub use bank::{Bank, Call, Place};
+pub use chain::fusable;
+pub use eager::{apply, scalar, scatter};
 pub use op::*;
+pub use stream::Stream;
+
+/// The elements or lanes that a kernel works on at once.
+pub const BLOCK: usize = 32;
+/// The most lanes in a bank. A bank's width is 1, `BLOCK` or this.
+pub const MAX_WIDTH: usize = 64;

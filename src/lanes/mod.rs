@@ -1,3 +1,16 @@
 //! Lane programs: their recorded form, the passes over it, and the machine that runs many cells at once.
 
 pub mod graph;
+
+mod cost;
+mod divergence;
+mod dump;
+mod lower;
+mod machine;
+mod passes;
+mod program;
+mod walk;
+
+pub use machine::Batch;
+pub use program::Program;
+pub mod recorder;

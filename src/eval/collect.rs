@@ -1,0 +1,191 @@
+//! Building arrays and lists from items.
+
+use std::sync::Arc;
+
+use super::loops::{Loop, is_numeric, slots_with};
+use super::ragged::Ragged;
+use super::{Interpreter, Res, Subscript, expr::shallow};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::kernels::Binary;
+use crate::syntax::ast::{Expr, Variable};
+use crate::value::{Array, Form, Pile, Value, checked_size};
+
+/// Up to this many items are computed one by one, without a loop.
+const FEW: usize = 4;
+
+impl Interpreter {
+    /// An array if the items are numbers, booleans or arrays of one shape, and otherwise a list.
+    pub fn stack_rows(&mut self, items: Vec<Value>) -> Res {
+        if !self.is_recording() {
+            let mut pile = Pile::default();
+            items.into_iter().try_for_each(|item| pile.push(item))?;
+            return Ok(pile.finish());
+        }
+        // Whether these make an array or a list is not known.
+        if let Some(item) = items.iter().find(|item| Ragged::of(item).is_some() || matches!(item, Value::Unsettled)) {
+            return Err(self.expected("an item", item));
+        }
+        let rows: Option<Vec<Array>> = items.iter().map(Value::as_array).collect();
+        let Some(rows) = rows.filter(|rows| rows.iter().all(|row| row.shape == rows[0].shape)) else {
+            return Ok(Value::list(items));
+        };
+        let Some(first) = rows.first() else { return Ok(Value::vector(vec![])) };
+        let like = rows.iter().try_fold(first.clone(), |like, row| like.in_common_with(row))?;
+        let flat = self.join_flat(&rows, &[rows.len() * like.size()])?;
+        Ok(like.stacked_with(rows.len(), flat.data).into())
+    }
+
+    /// One more row. Known rows that nothing else holds grow in place.
+    pub fn append(&mut self, rows: Value, item: Value) -> Res {
+        match (rows, item.as_array()) {
+            (Value::List(mut list), _) => {
+                Arc::make_mut(&mut list).items.push(shallow(item)?);
+                Ok(Value::List(list))
+            }
+            (Value::Array(array), _) if array.shape[..] == [0] => self.stack_rows(vec![item]),
+            (Value::Array(array), Some(row)) if array.rank() > 0 && array.shape[1..] == row.shape[..] => {
+                let (like, count) = (array.row_with(vec![]).in_common_with(&row)?, array.shape[0] + 1);
+                let size = checked_size(&[count, row.size()])?;
+                let mut array = Arc::unwrap_or_clone(array);
+                let data = match (row.known(), array.known().is_some()) {
+                    (Some(new), true) => {
+                        array.numbers_mut().into_iter().for_each(|numbers| numbers.extend_from_slice(new));
+                        array.data
+                    }
+                    _ => self.join_flat(&[array, row], &[size])?.data,
+                };
+                Ok(like.stacked_with(count, data).into())
+            }
+            (rows, Some(row)) if Ragged::of(&rows).is_some() => {
+                let ragged = self.packed(&rows)?;
+                if !ragged.rows.row_with(vec![]).is_like(&row) {
+                    return Err(self.expected("rows like this item", &rows));
+                }
+                // Past the room there is, the position faults, and the cell runs at once.
+                let kept = self.binary(Binary::Add, &ragged.kept, &1.0.into())?;
+                let rows = self.put(ragged.rows.clone(), &[Subscript::At(kept.clone())], &item)?;
+                Ok(Ragged { kept, ..ragged }.with_rows(rows))
+            }
+            (table, _) if table.form() == Some(Form::Table) => self.append_row(table, &item),
+            (rows, _) => {
+                let mut items = self.items(&rows)?;
+                items.push(shallow(item)?);
+                Ok(Value::list(items))
+            }
+        }
+    }
+
+    /// All the rows.
+    pub fn items(&mut self, rows: &Value) -> Res<Vec<Value>> {
+        let count = self.length(rows).and_then(|count| self.count(&count))?;
+        (1..=count).map(|i| self.item(rows, &i.into())).collect()
+    }
+
+    pub(super) fn comprehension(
+        &mut self,
+        item: &Expr,
+        variable: &Variable,
+        source: &Expr,
+        filter: Option<&Expr>,
+        site: Span,
+    ) -> Res {
+        let items = self.eval(source)?;
+        let count =
+            self.length(&items).and_then(|count| self.count(&count)).map_err(|unwind| unwind.at(source.span))?;
+        let slots = slots_with(variable, item);
+        let bind = |this: &mut Self, items: &Value, i: Value| {
+            this.item(items, &i).map(|value| this.declare(variable.place, value))
+        };
+        let result = if filter.is_none() && is_numeric(&items) {
+            self.collect(site, count, items, false, &|this, items, i| {
+                let result = bind(this, items, i).and_then(|()| this.eval(item));
+                this.clear(&slots);
+                result
+            })
+        } else {
+            let mut results = vec![];
+            for i in 1..=count {
+                self.check_interrupt()?;
+                bind(self, &items, i.into())?;
+                let wanted = filter.map_or(Ok(true), |filter| {
+                    self.eval(filter).and_then(|wanted| self.flag(&wanted)).map_err(|u| u.at(filter.span))
+                })?;
+                results.extend(wanted.then(|| self.eval(item)).transpose()?);
+            }
+            self.stack_rows(results)
+        };
+        self.clear(&slots);
+        result
+    }
+
+    /// Stacks `item(shared, i)` for `i` from 1 to `count`, in a loop that can be recorded. `item` must
+    /// take all its values from `shared` and the frame. With `by_field`, records are stacked field by field.
+    pub(crate) fn collect(
+        &mut self,
+        site: Span,
+        count: usize,
+        shared: Value,
+        by_field: bool,
+        item: &dyn Fn(&mut Self, &Value, Value) -> Res,
+    ) -> Res {
+        if count <= FEW && !by_field {
+            let items = (1..=count).map(|i| item(self, &shared, i.into())).collect::<Res<_>>()?;
+            return self.stack_rows(items);
+        }
+        let first = item(self, &shared, 1.0.into())?;
+        let room = match first.as_form(Form::Plain).filter(|_| by_field) {
+            Some(record) => {
+                first.with_children(record.values.iter().map(|field| self.repeated(field, count)).collect::<Res<_>>()?)
+            }
+            None if first.as_array().is_some() || by_field => self.repeated(&first, count)?,
+            None => {
+                let rest = (2..=count).map(|i| self.check_interrupt().and_then(|()| item(self, &shared, i.into())));
+                let items = std::iter::once(Ok(first)).chain(rest).collect::<Res<_>>()?;
+                return self.stack_rows(items);
+            }
+        };
+        let loop_from = |this: &mut Self, shared: u32, room: u32| {
+            let body = |this: &mut Self, i: Value| {
+                let shared = this.local(shared);
+                let new = item(this, &shared, i.clone())?;
+                let old = this.replace(crate::syntax::ast::Place::Local(room), Value::None);
+                let filled = this.fill_row(old, &i, new)?;
+                Ok(this.set_local(room, filled))
+            };
+            this.count_through(&Loop { site, slots: 0..0, body: &body }, 2.0.into(), count.into())?;
+            match this.local(room) {
+                Value::List(list) => this.stack_rows(Arc::unwrap_or_clone(list).items),
+                room => Ok(room),
+            }
+        };
+        self.holding(shared, |this, shared| this.holding(room, |this, room| loop_from(this, shared, room)))
+    }
+
+    /// `count` rows, each this one.
+    pub fn repeated(&mut self, row: &Value, count: usize) -> Res {
+        let row = self.array(row)?;
+        let like = row.stacked_with(count, vec![]);
+        Ok(like.with_data(self.broadcast_to(&row, &like.shape)?.data).into())
+    }
+
+    fn fill_row(&mut self, mut room: Value, i: &Value, new: Value) -> Res {
+        if let (Some(fields), true) = (new.children(), room.form() == Some(Form::Plain) && room.same_branch(&new)) {
+            for (column, field) in room.children_mut().into_iter().flatten().zip(fields) {
+                *column = self.fill_row(std::mem::take(column), i, field.clone())?;
+            }
+            return Ok(room);
+        }
+        match (room, new.as_array()) {
+            (Value::Array(rows), Some(row)) if rows.row_with(vec![]).is_like(&row) => {
+                self.put(Arc::unwrap_or_clone(rows), &[Subscript::At(i.clone())], &new).map(Value::from)
+            }
+            _ if self.is_recording() => Err(self.unknown(i, "its items differ in kind or shape")),
+            (room, _) => {
+                let mut room = if room.as_list().is_some() { room } else { Value::list(self.items(&room)?) };
+                let items = room.children_mut().ok_or_else(|| Diagnostic::new("these items differ in kind"))?;
+                items[self.count(i)? - 1] = new;
+                Ok(room)
+            }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The binary operators.
+
+use super::{Interpreter, Res, fail};
+use crate::diagnostic::Diagnostic;
+use crate::kernels::{Binary, Op, Pairing};
+use crate::syntax::ast::BinaryOp;
+use crate::value::{Array, Form, Kind, Value, checked_size, describe_shape};
+
+impl Interpreter {
+    pub fn operate(&mut self, op: BinaryOp, a: &Value, b: &Value) -> Res {
+        match op {
+            BinaryOp::Or => self.binary(Binary::Or, a, b),
+            BinaryOp::And => self.binary(Binary::And, a, b),
+            BinaryOp::Equal => self.equal(a, b),
+            BinaryOp::NotEqual if a.as_array().is_some() && b.as_array().is_some() => {
+                self.binary(Binary::NotEqual, a, b)
+            }
+            BinaryOp::NotEqual => self.equal(a, b).and_then(|equal| self.not(&equal)),
+            BinaryOp::Less => self.binary(Binary::Less, a, b),
+            BinaryOp::LessEqual => self.binary(Binary::LessEqual, a, b),
+            BinaryOp::Greater => self.binary(Binary::Less, b, a),
+            BinaryOp::GreaterEqual => self.binary(Binary::LessEqual, b, a),
+            BinaryOp::Range => self.range(a, b),
+            BinaryOp::Add if a.as_text().is_some() || b.as_text().is_some() => {
+                Err(Diagnostic::new("text cannot be added").help("join it by interpolation: `\"{a}{b}\"`").into())
+            }
+            BinaryOp::Add => self.binary(Binary::Add, a, b),
+            BinaryOp::Subtract => self.binary(Binary::Subtract, a, b),
+            BinaryOp::Multiply => self.binary(Binary::Multiply, a, b),
+            BinaryOp::Divide => self.binary(Binary::Divide, a, b),
+            BinaryOp::Remainder => self.binary(Binary::Remainder, a, b),
+            BinaryOp::Power => self.binary(Binary::Power, a, b),
+            BinaryOp::Product => {
+                let (a, b) = (self.array(a)?, self.array(b)?);
+                Ok(self.product(Pairing::MultiplySum, &a, &b)?.into())
+            }
+        }
+    }
+
+    fn range(&mut self, first: &Value, last: &Value) -> Res {
+        let (first, last) = (self.whole(first)?, self.whole(last)?);
+        let (first, last) = (self.number(&first)?, self.number(&last)?);
+        let len = checked_size(&[(last - first + 1.0).max(0.0) as usize])?;
+        Ok(Value::vector((0..len).map(|i| first + i as f64).collect()))
+    }
+
+    fn equal(&mut self, a: &Value, b: &Value) -> Res {
+        let numeric = |value: &Value| {
+            value.as_array().is_some() || matches!(value.form(), Some(Form::Selection | Form::Prefix | Form::Dual))
+        };
+        match (a, b) {
+            (Value::Unsettled, other) | (other, Value::Unsettled) => {
+                Err(self.expected(&other.describe(), &Value::Unsettled))
+            }
+            _ if numeric(a) && numeric(b) => self.binary(Binary::Equal, a, b),
+            (Value::None, other) | (other, Value::None) => Ok(other.is_none().into()),
+            (Value::List(list), other) | (other, Value::List(list)) => {
+                if let (Some(blame), true) = (&list.blame, numeric(other)) {
+                    return Err(Diagnostic::new("this column is not all numbers").label(blame.as_str()).into());
+                }
+                if other.rows().is_some_and(|rows| rows != list.items.len()) {
+                    return fail(format!("{} cannot be compared with {}", a.describe(), b.describe()));
+                }
+                let mut results = Vec::with_capacity(list.items.len());
+                for (i, item) in list.items.iter().enumerate() {
+                    let other = if other.rows().is_some() { &self.item(other, &(i + 1).into())? } else { other };
+                    results.push(self.equal(item, other)?);
+                }
+                self.stack_rows(results)
+            }
+            (Value::Text(a), Value::Text(b)) => Ok((a == b).into()),
+            _ if a.form() == Some(Form::Choice) || b.form() == Some(Form::Choice) => {
+                let (a, b) = (self.text_code(a)?, self.text_code(b)?);
+                self.binary(Binary::Equal, &a, &b)
+            }
+            (Value::Text(_), empty) | (empty, Value::Text(_)) if empty.rows() == Some(0) => {
+                Ok(Array::new(&[0], Kind::Boolean, vec![]).into())
+            }
+            _ if numeric(a) || numeric(b) || a.as_text().is_some() || b.as_text().is_some() => {
+                fail(format!("{} cannot be compared with {}", a.describe(), b.describe()))
+            }
+            _ => {
+                self.need_known(&Value::list(vec![a.clone(), b.clone()]), "this compares whole records")?;
+                Ok(deep_equal(a, b).into())
+            }
+        }
+    }
+
+    /// The number that stands for a text in this recording.
+    pub(super) fn text_code(&mut self, text: &Value) -> Res {
+        match text.as_form(Form::Choice) {
+            Some(choice) => Ok(choice.values[0].clone()),
+            None => {
+                let text = self.text(text)?;
+                Ok(self.recording().code_of(text).into())
+            }
+        }
+    }
+
+    /// The product of vectors or matrices, under operators that have a kernel.
+    pub fn product(&mut self, pairing: Pairing, a: &Array, w: &Array) -> Res<Array> {
+        let (result, [rows, len, columns]) = product_shape(a, w)?;
+        Ok(result.with_data(self.emit(Op::Product { pairing, rows, len, columns }, &[&a.data, &w.data])?))
+    }
+}
+
+/// A product's result, without its numbers, and its rows, inner length and columns.
+pub fn product_shape(a: &Array, w: &Array) -> Result<(Array, [usize; 3]), Diagnostic> {
+    let ranks = (1..=2).contains(&a.rank()) && (1..=2).contains(&w.rank());
+    if !ranks || a.shape.last() != w.shape.first() {
+        let (a, w) = (describe_shape(&a.shape), describe_shape(&w.shape));
+        return Err(Diagnostic::new(format!("these shapes have no product: {a} and {w}")).help(
+            "it takes vectors or matrices, and the last axis of the first must be as long as the first of the second",
+        ));
+    }
+    let last = a.rank() - 1;
+    Array::agree(a.labels(last), w.labels(0))?;
+    let shape = [&a.shape[..last], &w.shape[1..]].concat();
+    checked_size(&shape)?;
+    let labels = a.all_labels().take(last).chain(w.all_labels().skip(1));
+    let sizes = [a.shape[..last].iter().product(), w.shape[0], w.shape[1..].iter().product()];
+    Ok((Array::new(&shape, Kind::Number, vec![]).labelled(labels), sizes))
+}
+
+fn deep_equal(a: &Value, b: &Value) -> bool {
+    match (a.children(), b.children(), a.as_array().zip(b.as_array())) {
+        (Some(x), Some(y), _) => {
+            a.same_branch(b) && x.len() == y.len() && x.iter().zip(y).all(|(x, y)| deep_equal(x, y))
+        }
+        (.., Some((x, y))) => x.shape == y.shape && x.known() == y.known(),
+        _ => a.identical(b),
+    }
+}

@@ -1,0 +1,104 @@
+//! Arrays whose length is unknown while recording: `x[mask]`, `x[1..n]`, and those that grow in a loop.
+//! They keep room for every row, and say which rows are there.
+
+use super::{Interpreter, Per, Res};
+use crate::kernels::{Axis, Binary, Fold, Func, Op};
+use crate::value::{Array, Form, Kind, Record, Value};
+
+#[derive(Clone)]
+pub(super) struct Ragged {
+    pub form: Form,
+    pub rows: Array,
+    /// A mask for a selection, a length for a prefix.
+    pub kept: Value,
+}
+
+impl Ragged {
+    pub fn of(value: &Value) -> Option<Ragged> {
+        let form = value.form().filter(|form| matches!(form, Form::Selection | Form::Prefix))?;
+        let [rows, kept] = value.children()? else { return None };
+        Some(Ragged { form, rows: rows.as_array()?, kept: kept.clone() })
+    }
+
+    pub fn with_rows(&self, rows: Array) -> Value {
+        Record::positional(self.form, vec![rows.into(), self.kept.clone()]).into()
+    }
+}
+
+/// The array that a ragged one comes to, once its fields are known.
+pub(super) fn settle(form: Form, fields: &[Value]) -> Value {
+    let (Some(rows), Some(kept)) = (fields[0].as_array(), fields[1].as_array()) else { return Value::Unsettled };
+    let (numbers, kept) = (rows.known().unwrap_or_default(), kept.known().unwrap_or_default());
+    let size: usize = rows.shape[1..].iter().product();
+    let present: Vec<usize> = match form {
+        Form::Prefix => (0..kept[0] as usize).collect(),
+        _ => (0..kept.len()).filter(|i| kept[*i] != 0.0).collect(),
+    };
+    let data: Vec<f64> = present.iter().flat_map(|i| &numbers[i * size..(i + 1) * size]).copied().collect();
+    let names = rows.labels(0).map(|names| present.iter().map(|i| names[*i].clone()).collect());
+    let labels = std::iter::once(names).chain(rows.all_labels().skip(1));
+    rows.row_with(vec![]).stacked_with(present.len(), data).labelled(labels).into()
+}
+
+impl Interpreter {
+    /// A boolean for each row of room.
+    pub(super) fn presence(&mut self, ragged: &Ragged) -> Res {
+        match ragged.form {
+            Form::Prefix => {
+                self.binary(Binary::LessEqual, &Array::positions(ragged.rows.shape[0]).into(), &ragged.kept)
+            }
+            _ => Ok(ragged.kept.clone()),
+        }
+    }
+
+    /// All the room, with `filler` in the rows that are not there.
+    pub(super) fn filled_with(&mut self, ragged: &Ragged, filler: f64) -> Res<Array> {
+        let mut shape = ragged.rows.shape.clone();
+        shape[1..].fill(1);
+        let presence = self.presence(ragged)?;
+        let presence = self.array(&presence)?.reshaped(&shape);
+        self.map(Func::Select, &[&presence, &ragged.rows, &Array::scalar(filler)])
+    }
+
+    pub(super) fn ragged_length(&mut self, ragged: &Ragged) -> Res {
+        if ragged.form == Form::Prefix { Ok(ragged.kept.clone()) } else { self.fold(Fold::Sum, &ragged.kept, Per::All) }
+    }
+
+    /// The same rows as a prefix, without row labels.
+    pub(super) fn packed(&mut self, value: &Value) -> Res<Ragged> {
+        let ragged = Ragged::of(value).ok_or_else(|| self.expected("an array", value))?;
+        if ragged.form == Form::Prefix {
+            return Ok(ragged);
+        }
+        let len = ragged.rows.shape[0];
+        let absent = self.not(&ragged.kept)?;
+        let order = self.emit(Op::Order { len }, &[&self.array(&absent)?.data])?;
+        let axis = Axis { outer: 1, len, inner: ragged.rows.shape[1..].iter().product() };
+        let data = self.emit(Op::Gather { axis, count: len }, &[&ragged.rows.data, &order])?;
+        let rows = ragged.rows.row_with(vec![]).stacked_with(len, data);
+        Ok(Ragged { form: Form::Prefix, rows, kept: self.ragged_length(&ragged)? })
+    }
+
+    pub(super) fn map_ragged(&mut self, func: Func, args: &[&Value]) -> Res {
+        let (value, first) = args.iter().find_map(|arg| Some((*arg, Ragged::of(arg)?))).expect("one is ragged");
+        let mut rows = vec![];
+        for arg in args {
+            rows.push(match (Ragged::of(arg), arg.as_array()) {
+                (Some(other), _) if other.kept.identical(&first.kept) && other.rows.rank() == first.rows.rank() => {
+                    // What lies in the empty room must not be taken for a NaN that was compared.
+                    if func.can_fault() { self.filled_with(&other, 0.0)? } else { other.rows }.into()
+                }
+                (_, Some(array)) if array.rank() < first.rows.rank() => array.into(),
+                _ => return Err(self.expected("arrays of one length", value)),
+            });
+        }
+        let result = self.elementwise(func, &rows.iter().collect::<Vec<_>>())?;
+        Ok(first.with_rows(self.array(&result)?))
+    }
+
+    /// The rows of `array` for which `mask`, which is unknown, is true.
+    pub(super) fn selection(&mut self, array: Array, mask: &Array) -> Value {
+        let mask = mask.reshaped(&[mask.size()]).of_kind(Kind::Boolean);
+        Record::positional(Form::Selection, vec![array.into(), mask.into()]).into()
+    }
+}

@@ -1,0 +1,122 @@
+//! The one `exp`, `log`, `tanh` and `logistic`. They use only exactly rounded operations, so they
+//! give the same bits everywhere.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+
+use super::vector::Vector;
+
+/// Adding this rounds a small number to a whole one, and leaves it in the low bits.
+pub const ROUNDER: f64 = (3u64 << 51) as f64;
+/// What `LN_2` lacks of the logarithm of 2.
+const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
+const FRACTION_BITS: u32 = 52;
+
+/// Coefficients come highest power first.
+#[inline(always)]
+fn polynomial<V: Vector, const N: usize>(x: V, coefficients: [f64; N]) -> V {
+    let mut sum = V::splat(coefficients[0]);
+    let mut next = 1;
+    while next < N {
+        sum = sum.fma(x, V::splat(coefficients[next]));
+        next += 1;
+    }
+    sum
+}
+
+/// Splits `e^x` into a factor near 1 and a power of 2, whose exponent has `ROUNDER` added.
+#[inline(always)]
+fn exp_parts<V: Vector>(x: V) -> (V, V) {
+    /// 1 + r + r² q(r), where q interpolates at the Chebyshev nodes of |r| <= ln(2) / 2.
+    const SERIES: [f64; 12] = [
+        2.510038319586702e-08,
+        2.7620085455018414e-07,
+        2.7557268464831627e-06,
+        2.4801521302241082e-05,
+        0.00019841269863050506,
+        0.001388888891720967,
+        0.008333333333330063,
+        0.041666666666624136,
+        0.16666666666666669,
+        0.5000000000000001,
+        1.0,
+        1.0,
+    ];
+    let rounded = x.fma(V::splat(LOG2_E), V::splat(ROUNDER));
+    let exponent = rounded.sub(V::splat(ROUNDER));
+    let rest = exponent.fma(V::splat(-LN_2_REST), exponent.fma(V::splat(-LN_2), x));
+    (polynomial(rest, SERIES), rounded)
+}
+
+/// `e^x` where that is a normal number.
+#[inline(always)]
+fn moderate_exp<V: Vector>(x: V) -> V {
+    let (factor, exponent) = exp_parts(x);
+    factor.add_bits(exponent.shl(FRACTION_BITS))
+}
+
+#[inline(always)]
+pub fn exp<V: Vector>(x: V) -> V {
+    const MODERATE: f64 = 700.0;
+    const SATURATED: f64 = 750.0;
+    if !x.abs().less(V::splat(MODERATE)).not().any() {
+        return moderate_exp(x);
+    }
+    // The power of 2 goes on in two halves, so that the product overflows or underflows as it should.
+    let (factor, exponent) = exp_parts(x.raw_min(V::splat(SATURATED)).raw_max(V::splat(-SATURATED)));
+    let rounder = V::splat(ROUNDER);
+    let half = exponent.sub(rounder).fma(V::splat(0.5), rounder);
+    let other_half = exponent.sub(half).add(rounder);
+    let scale = V::splat(1.0).add_bits(other_half.shl(FRACTION_BITS));
+    factor.add_bits(half.shl(FRACTION_BITS)).mul(scale).or(x.unordered(x))
+}
+
+#[inline(always)]
+pub fn logistic<V: Vector>(x: V) -> V {
+    let one = V::splat(1.0);
+    let small = exp(x.or(V::splat(-0.0)));
+    x.less(V::splat(0.0)).select(small, one).div(one.add(small))
+}
+
+#[inline(always)]
+pub fn tanh<V: Vector>(x: V) -> V {
+    const NEAR_ZERO: f64 = 0.625;
+    const SATURATED: f64 = 20.0;
+    let (one, size) = (V::splat(1.0), x.abs().raw_min(V::splat(SATURATED)));
+    // Near 0, Lambert's continued fraction to its eighth term; elsewhere 1 - 2 / (e^2x + 1).
+    let near = size.less(V::splat(NEAR_ZERO));
+    let square = size.mul(size);
+    let above = polynomial(square, [1.0, 594.0, 45045.0, 675675.0]).mul(square).mul(size);
+    let below = polynomial(square, [1.0, 630.0, 51975.0, 945945.0, 2027025.0]);
+    let shortfall = near.select(above, V::splat(2.0)).div(near.select(below, moderate_exp(size.add(size)).add(one)));
+    near.select(size, one).sub(shortfall).or(x.and(V::splat(-0.0))).or(x.unordered(x))
+}
+
+/// The logarithm of `x * 2^-shift`, for a positive normal `x`.
+#[inline(always)]
+pub fn normal_log<V: Vector>(x: V, shift: V) -> V {
+    /// log(1 + f) = 2 atanh(s) = 2s + s z (2/3 + 2z/5 + ...), where s = f / (2 + f) and z = s².
+    const SERIES: [f64; 10] =
+        [2. / 21., 2. / 19., 2. / 17., 2. / 15., 2. / 13., 2. / 11., 2. / 9., 2. / 7., 2. / 5., 2. / 3.];
+    const BIAS: f64 = 1023.0;
+    // x = (1 + f) 2^exponent, with 1 + f between the roots of a half and of 2.
+    let low = FRAC_1_SQRT_2.to_bits();
+    let moved = x.add_bits(V::splat_bits(1f64.to_bits() - low));
+    let exponent = moved.shr(FRACTION_BITS).or(V::splat(ROUNDER)).sub(V::splat(ROUNDER + BIAS)).sub(shift);
+    let f = moved.and(V::splat_bits((1 << FRACTION_BITS) - 1)).add_bits(V::splat_bits(low)).sub(V::splat(1.0));
+    let s = f.div(f.add(V::splat(2.0)));
+    let z = s.mul(s);
+    // 2s = f - f²/2 + s f²/2, which keeps the rounding of s out of the leading terms.
+    let half_square = f.mul(f).mul(V::splat(0.5));
+    let small = s.fma(polynomial(z, SERIES).fma(z, half_square), exponent.mul(V::splat(LN_2_REST)));
+    exponent.fma(V::splat(LN_2), small.sub(half_square).add(f))
+}
+
+#[inline(always)]
+pub fn log<V: Vector>(x: V) -> V {
+    const LIFT: u32 = 54;
+    let (zero, infinity) = (V::splat(0.0), V::splat(f64::INFINITY));
+    let tiny = x.less(V::splat(f64::MIN_POSITIVE));
+    let lifted = tiny.select(x.mul(V::splat((1u64 << LIFT) as f64)), x);
+    let finite = normal_log(lifted, tiny.and(V::splat(LIFT.into())));
+    x.equal(zero).select(infinity.neg(), x.equal(infinity).select(x, finite)).or(zero.less_equal(x).not())
+}

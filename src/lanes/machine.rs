@@ -1,0 +1,214 @@
+//! Runs lowered code on a bank of lanes, with a bit mask of those that are running.
+
+use std::mem::take;
+
+use super::graph::Label;
+use super::lower::{Code, Exit};
+use crate::kernels::{Bank, MAX_WIDTH, Stream};
+
+/// The work between two looks at the stop signal: about a millisecond's.
+const POLL_INTERVAL: usize = 1 << 22;
+
+/// What a run gives.
+pub struct Batch {
+    /// One for each of the graph's outputs, cell after cell.
+    pub outputs: Vec<Vec<f64>>,
+    /// The cells that faulted, in ascending order. Their outputs are unspecified.
+    pub trapped: Vec<usize>,
+    /// The last cell's final stream.
+    pub stream: Stream,
+    /// In a run of one cell, how many rounds its first top-level loop completed.
+    pub rounds: usize,
+}
+
+/// A loop whose lanes pause so that those which have left it can take new cells.
+#[derive(Clone, Copy)]
+pub(super) struct Refill {
+    pub label: Label,
+    /// The rounds, summed over idle lanes, that cost as much as a pause.
+    pub patience: usize,
+}
+
+/// Code, and how to run it.
+pub(super) struct Plan {
+    pub code: Code,
+    pub lanes: usize,
+    pub refill: Option<Refill>,
+    /// The loop whose rounds a batch reports.
+    pub counted: Option<Label>,
+}
+
+/// The memory that one thread runs a plan in.
+pub(super) struct Machine {
+    bank: Bank,
+    /// The lanes that wait at the start of each segment.
+    waiting: Vec<u64>,
+    factors: Vec<f64>,
+}
+
+fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = mask.trailing_zeros() as usize;
+        mask &= mask.checked_sub(1)?;
+        Some(lane)
+    })
+}
+
+impl Machine {
+    pub fn new(code: &Code) -> Machine {
+        Machine {
+            bank: code.link(),
+            waiting: vec![0; code.segments.len()],
+            factors: vec![0.0; code.factors.iter().map(|port| port.size).sum()],
+        }
+    }
+
+    pub fn run(
+        &mut self,
+        plan: &Plan,
+        inputs: &[&[f64]],
+        count: usize,
+        start: &mut dyn FnMut(usize, &mut [f64]) -> Stream,
+        stop: &dyn Fn() -> bool,
+    ) -> Option<Batch> {
+        let code = &plan.code;
+        let all = u64::MAX >> (MAX_WIDTH - plan.lanes);
+        self.waiting.fill(0);
+        for (port, values) in code.inputs.iter().zip(inputs) {
+            if let Some(place) = port.place {
+                self.bank.write(place, 0, values);
+            }
+        }
+        self.bank.run(0..code.segments[code.start].steps.start, all);
+
+        let outputs = code.outputs.iter().map(|port| vec![0.0; count * port.size]).collect();
+        let mut batch = Batch { outputs, trapped: Vec::new(), stream: Stream([0; 4]), rounds: 0 };
+        let mut run = Run { plan, stop, more: true, work: 0, rounds: 0, paused: 0, resume: 0 };
+        let mut cells = [0; MAX_WIDTH];
+        let mut next = 0;
+        while next < count || run.paused != 0 {
+            let mut fresh = 0;
+            for lane in lanes_of(all & !run.paused).take(count - next) {
+                self.begin(code, lane, next, start);
+                cells[lane] = next;
+                fresh |= 1 << lane;
+                next += 1;
+            }
+            run.more = next < count;
+            let occupied = fresh | run.paused;
+            let finished = self.advance(&mut run, if fresh == 0 { None } else { Some(code.start) }, fresh)?;
+            run.paused &= self.waiting[run.resume];
+            for lane in lanes_of(occupied & !run.paused) {
+                if finished >> lane & 1 == 1 {
+                    self.collect(code, lane, cells[lane], &mut batch);
+                } else {
+                    batch.trapped.push(cells[lane]);
+                }
+                if cells[lane] == count - 1 {
+                    batch.stream = self.bank.stream(lane);
+                }
+            }
+        }
+        batch.trapped.sort_unstable();
+        Some(Batch { rounds: run.rounds, ..batch })
+    }
+
+    fn begin(&mut self, code: &Code, lane: usize, cell: usize, start: &mut dyn FnMut(usize, &mut [f64]) -> Stream) {
+        self.bank.set_stream(lane, start(cell, &mut self.factors));
+        let mut rest = &self.factors[..];
+        for port in &code.factors {
+            let values;
+            (values, rest) = rest.split_at(port.size);
+            if let Some(place) = port.place {
+                self.bank.write(place, lane, values);
+            }
+        }
+    }
+
+    fn collect(&self, code: &Code, lane: usize, cell: usize, batch: &mut Batch) {
+        for (port, output) in code.outputs.iter().zip(&mut batch.outputs) {
+            if let Some(place) = port.place {
+                self.bank.read(place, lane, &mut output[cell * port.size..][..port.size]);
+            }
+        }
+    }
+
+    /// Goes to the end of the code from a segment, or else from where lanes have paused. Gives the
+    /// lanes that finished, or nothing if it was stopped.
+    fn advance(&mut self, run: &mut Run, from: Option<usize>, mut active: u64) -> Option<u64> {
+        let Plan { code, lanes, refill, counted } = run.plan;
+        let mut at = from.unwrap_or(run.resume);
+        let mut idle_rounds = 0;
+        loop {
+            let segment = &code.segments[at];
+            active |= take(&mut self.waiting[at]);
+            if active != 0 && !segment.steps.is_empty() {
+                active &= !self.bank.run(segment.steps.clone(), active);
+            }
+            run.work = run.work.saturating_add(segment.work);
+            at = match segment.exit {
+                Exit::Finish => return run.poll().map(|()| active),
+                _ if active == 0 => segment.idle,
+                Exit::Next => at + 1,
+                Exit::Branch { condition, otherwise } => match active & self.bank.truth(condition) {
+                    0 => otherwise,
+                    taken => {
+                        self.waiting[otherwise] = active & !taken;
+                        active = taken;
+                        at + 1
+                    }
+                },
+                Exit::Goto(to) => to,
+                Exit::Leave(to) => {
+                    self.waiting[to] |= take(&mut active);
+                    segment.idle
+                }
+                Exit::Trap => {
+                    active = 0;
+                    segment.idle
+                }
+                Exit::Repeat { head, label } => {
+                    run.poll()?;
+                    run.rounds += usize::from(*counted == Some(label));
+                    match refill {
+                        Some(refill) if refill.label == label && run.more => {
+                            idle_rounds += lanes - active.count_ones() as usize;
+                            if idle_rounds > refill.patience {
+                                (run.paused, run.resume) = (active, head);
+                                self.waiting[head] = take(&mut active);
+                                segment.idle
+                            } else {
+                                head
+                            }
+                        }
+                        _ => head,
+                    }
+                }
+            };
+        }
+    }
+}
+
+/// What a run remembers from one pass through the code to the next.
+struct Run<'a> {
+    plan: &'a Plan,
+    stop: &'a dyn Fn() -> bool,
+    /// Whether any cell has yet to begin.
+    more: bool,
+    /// The work of one lane since the last look at the stop signal.
+    work: usize,
+    rounds: usize,
+    /// The lanes that have paused for a refill, and the segment at which they wait.
+    paused: u64,
+    resume: usize,
+}
+
+impl Run<'_> {
+    fn poll(&mut self) -> Option<()> {
+        if self.work.saturating_mul(self.plan.code.width) < POLL_INTERVAL {
+            return Some(());
+        }
+        self.work = 0;
+        (!(self.stop)()).then_some(())
+    }
+}

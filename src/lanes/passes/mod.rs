@@ -1,0 +1,55 @@
+//! Rewrites of a graph that keep every bit of its results and every fault.
+
+mod access;
+mod control;
+mod dead;
+mod hoist;
+mod schedule;
+mod trivial;
+
+pub(super) use hoist::hoist;
+pub(super) use schedule::schedule;
+
+use super::graph::{Graph, Var};
+use super::walk::each_mut;
+
+/// Removes what does nothing. Afterwards the only jump to a loop's label is the last node of its body.
+pub(super) fn simplify(graph: &mut Graph) {
+    control::add_latches(graph);
+    // The second round clears the branches that the first one emptied.
+    for _ in 0..2 {
+        control::straighten(graph);
+        trivial::remove_parameters(graph);
+        access::fold_copies(graph);
+        dead::remove(graph);
+    }
+}
+
+/// Vars that have turned out to be other vars.
+struct Aliases(Vec<Var>);
+
+impl Aliases {
+    fn new(graph: &Graph) -> Aliases {
+        Aliases((0..graph.vars.len() as u32).map(Var).collect())
+    }
+
+    fn set(&mut self, var: Var, to: Var) {
+        self.0[var.index()] = self.resolve(to);
+    }
+
+    fn resolve(&self, mut var: Var) -> Var {
+        while self.0[var.index()] != var {
+            var = self.0[var.index()];
+        }
+        var
+    }
+
+    fn rename(&self, vars: &mut [Var]) {
+        vars.iter_mut().for_each(|var| *var = self.resolve(*var));
+    }
+
+    fn apply(&self, graph: &mut Graph) {
+        each_mut(&mut graph.body, &mut |node| self.rename(node.reads_mut()));
+        self.rename(&mut graph.outputs);
+    }
+}

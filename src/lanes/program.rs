@@ -1,0 +1,165 @@
+//! A graph made ready to run: the passes, the choice of lanes, and a pool of machines.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::cost::{STEP, repeats, total};
+use super::divergence::Divergence;
+use super::graph::{Graph, Label, Node};
+use super::lower::Code;
+use super::machine::{Batch, Machine, Plan, Refill};
+use super::passes;
+use crate::kernels::{BLOCK, MAX_WIDTH, Stream};
+
+/// The elements that fit comfortably in the first and second levels of cache.
+const FIRST_CACHE: usize = (24 << 10) / size_of::<f64>();
+const SECOND_CACHE: usize = (512 << 10) / size_of::<f64>();
+/// The most elements that lanes may add to a bank.
+const MAX_LANE_MEMORY: usize = (64 << 20) / size_of::<f64>();
+/// How much more an element costs outside the second level of cache.
+const MISS_PENALTY: f64 = 3.0;
+/// How much more an element costs in a single lane, where folds and draws cannot be vectorised.
+const NARROW_PENALTY: f64 = 1.5;
+/// Refilling makes a loop's counters varying. It is given up if that raises the cost by more than this.
+const MAX_REFILL_PENALTY: f64 = 1.4;
+
+/// A recorded computation that any number of threads can run on batches of cells.
+pub struct Program {
+    plan: Plan,
+    cost: f64,
+    machines: Mutex<Vec<Machine>>,
+}
+
+impl Program {
+    /// `cells` is about how many a run will have. `lanes` overrides the choice of how many run at once.
+    pub fn new(mut graph: Graph, cells: usize, lanes: Option<usize>) -> Program {
+        let counted = first_loop(&graph.body);
+        passes::simplify(&mut graph);
+        let shared = passes::hoist(&mut graph, cells > 1);
+        let cost = total(&graph.body[shared..], 0.0, &|_| 1.0);
+        let plan = plan_wide(&mut graph, shared, cells, lanes).unwrap_or_else(|| {
+            let code = lower(&mut graph, shared, Divergence::none);
+            Plan { code, lanes: 1, refill: None, counted: None }
+        });
+        Program { plan: Plan { counted, ..plan }, cost, machines: Mutex::default() }
+    }
+
+    /// How many cells run at once.
+    pub fn lanes(&self) -> usize {
+        self.plan.lanes
+    }
+
+    /// Whether a lane whose cell has ended takes a new one without waiting for the others.
+    pub fn refills(&self) -> bool {
+        self.plan.refill.is_some()
+    }
+
+    /// A rough count of one cell's operations on elements.
+    pub fn cost(&self) -> f64 {
+        self.cost
+    }
+
+    /// The elements that one cell gives, over all outputs.
+    pub fn output_size(&self) -> usize {
+        self.plan.code.outputs.iter().map(|port| port.size).sum()
+    }
+
+    /// Runs `count` cells on the calling thread, or gives nothing once `stop` says so.
+    /// `start` fills in a cell's factors, end to end, and gives its stream.
+    pub fn run(
+        &self,
+        inputs: &[&[f64]],
+        count: usize,
+        start: &mut dyn FnMut(usize, &mut [f64]) -> Stream,
+        stop: &dyn Fn() -> bool,
+    ) -> Option<Batch> {
+        let spare = self.machines().pop();
+        let mut machine = spare.unwrap_or_else(|| Machine::new(&self.plan.code));
+        let batch = machine.run(&self.plan, inputs, count, start, stop);
+        self.machines().push(machine);
+        batch
+    }
+
+    fn machines(&self) -> MutexGuard<'_, Vec<Machine>> {
+        self.machines.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn first_loop(nodes: &[Node]) -> Option<Label> {
+    nodes.iter().find_map(|node| match node {
+        Node::Loop { label, .. } => Some(*label),
+        Node::Block { body, .. } => first_loop(body),
+        _ => None,
+    })
+}
+
+fn lower(graph: &mut Graph, shared: usize, divergence: impl FnOnce(&Graph) -> Divergence) -> Code {
+    let divergence = divergence(graph);
+    passes::schedule(graph, shared, &divergence.varying);
+    Code::new(graph, shared, &divergence)
+}
+
+/// The cost of taking one block of lanes through `nodes`.
+fn wide_cost(nodes: &[Node], divergence: &Divergence, penalty: f64) -> f64 {
+    total(nodes, STEP, &|var| if divergence.varying[var] { BLOCK as f64 * penalty } else { 1.0 })
+}
+
+/// A plan for many lanes, unless one lane is asked for or would be faster.
+fn plan_wide(graph: &mut Graph, shared: usize, cells: usize, asked: Option<usize>) -> Option<Plan> {
+    if asked.unwrap_or(cells) <= 1 {
+        return None;
+    }
+    let own = &graph.body[shared..];
+    let mut divergence = Divergence::of(graph, None);
+    let narrow = cells as f64 * total(own, STEP, &|_| NARROW_PENALTY);
+    let [wins_in_cache, wins_anyway] = [1.0, MISS_PENALTY]
+        .map(|penalty| asked.is_some() || cells.div_ceil(BLOCK) as f64 * wide_cost(own, &divergence, penalty) < narrow);
+    if !wins_in_cache {
+        return None;
+    }
+
+    let mut pause = None;
+    if cells > asked.unwrap_or(BLOCK)
+        && let Some((refilled, rounds)) = choose_refill(graph, own, &divergence)
+    {
+        divergence = refilled;
+        pause = divergence.refill.map(|label| (label, rounds));
+    }
+    let code = lower(graph, shared, |_| divergence);
+
+    let fits = |width: usize| code.arena.size(width) - code.arena.size(0) <= MAX_LANE_MEMORY;
+    let tiny = code.working_set * MAX_WIDTH <= FIRST_CACHE && fits(MAX_WIDTH);
+    let fills_widest = cells.next_multiple_of(MAX_WIDTH) - cells <= cells / 8;
+    let lanes = asked.unwrap_or(if tiny && fills_widest { MAX_WIDTH } else { BLOCK }).min(MAX_WIDTH);
+    let width = lanes.next_multiple_of(BLOCK);
+    if !fits(width) || (code.working_set * width > SECOND_CACHE && !wins_anyway) {
+        return None;
+    }
+    let refill = pause.map(|(label, rounds)| Refill { label, patience: (rounds * lanes as f64) as usize });
+    Some(Plan { code: code.widened(width), lanes, refill, counted: None })
+}
+
+/// Picks the costliest outermost loop that lanes leave at different times, if refilling it pays.
+/// Also gives the cost of everything around that loop, counted in its rounds.
+fn choose_refill(graph: &Graph, own: &[Node], plain: &Divergence) -> Option<(Divergence, f64)> {
+    let mut loops = Vec::new();
+    outermost_loops(own, 1.0, &mut loops);
+    let cost = |node: &Node, divergence: &Divergence| wide_cost(std::slice::from_ref(node), divergence, 1.0);
+    loops.retain(|(label, ..)| plain.staggered[label.index()]);
+    let (label, node, chance) = loops.into_iter().max_by(|a, b| (a.2 * cost(a.1, plain)).total_cmp(&(b.2 * cost(b.1, plain))))?;
+
+    let refilled = Divergence::of(graph, Some(label));
+    let (whole, inside) = (wide_cost(own, &refilled, 1.0), cost(node, &refilled));
+    let around = whole - chance * inside + STEP;
+    let pays = around < inside && whole <= MAX_REFILL_PENALTY * wide_cost(own, plain, 1.0);
+    pays.then(|| (refilled, around * repeats(node) / inside))
+}
+
+/// Lists them with the chance that each is reached.
+fn outermost_loops<'g>(nodes: &'g [Node], chance: f64, found: &mut Vec<(Label, &'g Node, f64)>) {
+    for node in nodes {
+        match node {
+            Node::Loop { label, .. } => found.push((*label, node, chance)),
+            _ => outermost_loops(node.children(), chance * repeats(node), found),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! The .net code that is embedded in the program.
+
+pub struct Module {
+    pub name: &'static str,
+    /// Its place in the repository, which messages show.
+    pub path: &'static str,
+    pub text: &'static str,
+}
+
+macro_rules! modules {
+    ($folder:literal: $($name:literal),* $(,)?) => {
+        &[$(Module {
+            name: $name,
+            path: concat!($folder, "/", $name, ".net"),
+            text: include_str!(concat!("../", $folder, "/", $name, ".net")),
+        }),*]
+    };
+}
+
+/// What needs no `use`. Its files share one scope, and run in this order.
+pub const PRELUDE: &[Module] = modules!("stdlib/prelude":
+    "semirings",
+    "rules",
+    "running",
+    "numbers",
+);
+
+/// What `use NAME` can bring in.
+pub const MODULES: &[Module] = modules!("stdlib":
+);
+
+/// The experiments of `netrig paper`. Each is a script whose first line is its title.
+pub const PAPERS: &[Module] = modules!("stdlib/papers":
+);
+
+impl Module {
+    /// Its first line, without the `#`.
+    pub fn title(&self) -> &'static str {
+        self.text.lines().next().unwrap_or_default().trim_start_matches(['#', ' '])
+    }
+}

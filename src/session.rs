@@ -1,0 +1,315 @@
+//! An interpreter with its library, which runs one script after another.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::{Diagnostic, Source, Sources};
+use crate::eval::{Host, Interpreter, Options, STACK_SIZE, Unwind};
+use crate::library::{MODULES, Module, PRELUDE};
+use crate::syntax::ast::{Import, Name, Script, StatementKind};
+use crate::syntax::scope::{Global, GlobalKind, Scope};
+use crate::syntax::{parse, resolve_with};
+use crate::value::Value;
+
+/// The most bytes in a script.
+const MAX_SCRIPT: u64 = 16 << 20;
+/// How long a chain of `use`s may be.
+const MAX_USE_DEPTH: usize = 100;
+
+/// A script to run.
+#[derive(Clone, Default)]
+pub struct Input {
+    /// What messages call it.
+    pub name: String,
+    pub text: String,
+    /// What its paths are relative to.
+    pub folder: PathBuf,
+    /// Expressions that override its `param`s, by name.
+    pub settings: Vec<(String, String)>,
+}
+
+impl Input {
+    pub fn text(name: &str, text: &str) -> Input {
+        Input { name: name.into(), text: text.into(), ..Default::default() }
+    }
+
+    pub fn file(path: &Path) -> Result<Input, Diagnostic> {
+        let unreadable = |error| Diagnostic::new(format!("{} cannot be read: {error}", path.display()));
+        let mut text = String::new();
+        let file = std::fs::File::open(path).map_err(unreadable)?;
+        std::io::Read::read_to_string(&mut std::io::Read::take(file, MAX_SCRIPT + 1), &mut text).map_err(unreadable)?;
+        if text.len() as u64 > MAX_SCRIPT {
+            return Err(Diagnostic::new(format!(
+                "{} is larger than a script may be, {MAX_SCRIPT} bytes",
+                path.display()
+            )));
+        }
+        let folder = path.parent().unwrap_or(Path::new("")).into();
+        Ok(Input { name: path.display().to_string(), text, folder, settings: vec![] })
+    }
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    Faults(Vec<Diagnostic>),
+    /// The host asked to stop, or no longer takes output.
+    Interrupted,
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(fault: Diagnostic) -> Failure {
+        Failure::Faults(vec![fault])
+    }
+}
+
+/// The names in force. A failed script leaves them as they were.
+#[derive(Clone, Default)]
+struct Names {
+    own: Scope,
+    /// What the scripts so far have brought in with `use`, latest first.
+    imports: Vec<Arc<Scope>>,
+    /// What each module and file exports; `None` while it is being loaded.
+    loaded: FxHashMap<PathBuf, Option<Arc<Scope>>>,
+    globals: u32,
+}
+
+/// Its methods need a large stack: call them inside [`with_stack`].
+pub struct Session {
+    pub sources: Sources,
+    pub interpreter: Interpreter,
+    builtins: Scope,
+    prelude: Scope,
+    names: Names,
+}
+
+/// Runs `body` on a thread whose stack is large enough for any script within the limits.
+pub fn with_stack<T: Send>(body: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, body);
+        thread.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+impl Session {
+    pub fn new(options: Options, host: Arc<dyn Host>) -> Session {
+        let interpreter = Interpreter::new(crate::builtins::all(), options, host);
+        let mut builtins = Scope::default();
+        for ((builtin, signature), index) in interpreter.builtins().zip(0..) {
+            let global = Global { index, kind: GlobalKind::Function, declared: None, signature: signature.cloned() };
+            builtins.names.insert(builtin.name().into(), global);
+        }
+        let names = Names { globals: builtins.names.len() as u32, ..Default::default() };
+        let mut session =
+            Session { sources: Sources::default(), interpreter, builtins, prelude: Scope::default(), names };
+        if let Err(failure) = session.load_prelude() {
+            panic!("the prelude is broken:\n{}", session.render(&failure, false));
+        }
+        session
+    }
+
+    /// Its files are resolved as one script, so that each may call on the others.
+    fn load_prelude(&mut self) -> Result<(), Failure> {
+        let (mut script, mut scope) = (Script::default(), Scope::default());
+        for module in PRELUDE {
+            script.statements.extend(self.parse(module.path, module.text, true)?.1.statements);
+        }
+        faults(resolve_with(
+            &mut script,
+            &mut scope,
+            &[&Scope::default(), &self.builtins],
+            &mut self.names.globals,
+            &|_| None,
+        ))?;
+        self.prelude = exported(scope);
+        self.execute(&[script]).map(drop)
+    }
+
+    /// Runs a script, and gives its last value. If it fails, all is as it was before, networks included.
+    pub fn run(&mut self, input: &Input) -> Result<Value, Failure> {
+        let (names, snapshot) = (self.names.clone(), self.interpreter.snapshot());
+        let result = self.compile(input).and_then(|scripts| self.execute(&scripts));
+        if result.is_err() {
+            self.names = names;
+            self.interpreter.restore(snapshot);
+        }
+        result
+    }
+
+    /// Checks syntax, names and argument lists, and runs nothing.
+    pub fn check(&mut self, input: &Input) -> Result<(), Failure> {
+        let names = self.names.clone();
+        let result = self.compile(input);
+        self.names = names;
+        result.map(drop)
+    }
+
+    /// The scopes that a script's names are looked up in, nearest first.
+    pub fn scopes(&self) -> impl Iterator<Item = &Scope> {
+        let imports = self.names.imports.iter().map(|scope| &**scope);
+        std::iter::once(&self.names.own).chain(imports).chain([&self.prelude, &self.builtins])
+    }
+
+    /// The value of a top-level name.
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.interpreter.global(self.scopes().find_map(|scope| scope.names.get(name))?.index)
+    }
+
+    /// Declares a top-level name, as `let` would.
+    pub fn set(&mut self, name: &str, value: Value) {
+        let Names { own, globals, .. } = &mut self.names;
+        let index = own.names.get(name).map_or_else(|| std::mem::replace(globals, *globals + 1), |global| global.index);
+        own.names.insert(name.into(), Global { index, kind: GlobalKind::Let, declared: None, signature: None });
+        self.interpreter.set_global(index, value);
+    }
+
+    pub fn render(&self, failure: &Failure, color: bool) -> String {
+        match failure {
+            Failure::Faults(faults) => faults.iter().map(|fault| fault.render(&self.sources, color)).collect(),
+            Failure::Interrupted => "Interrupted\n".into(),
+        }
+    }
+
+    /// How each experiment and hot loop has run, a line each.
+    pub fn explain(&self) -> String {
+        self.interpreter.explanations().iter().map(|line| line.render(&self.sources) + "\n").collect()
+    }
+
+    fn execute(&mut self, scripts: &[Script]) -> Result<Value, Failure> {
+        scripts.iter().try_fold(Value::None, |_, script| self.interpreter.run(script)).map_err(|unwind| match unwind {
+            Unwind::Fault(fault) => (*fault).into(),
+            _ => Failure::Interrupted,
+        })
+    }
+
+    fn parse(&mut self, name: &str, text: &str, library: bool) -> Result<(u32, Script), Failure> {
+        let file = self.sources.add(Source { name: name.into(), text: ArcStr::from(text), library });
+        Ok((file, parse(file, text).map_err(Failure::Faults)?))
+    }
+
+    /// The scripts to run: what the input uses, then itself.
+    fn compile(&mut self, input: &Input) -> Result<Vec<Script>, Failure> {
+        let (mut scripts, mut own, mut imports) = (vec![], self.names.own.clone(), self.names.imports.clone());
+        self.add(input, false, &mut own, &mut imports, &mut scripts)?;
+        (self.names.own, self.names.imports) = (own, imports);
+        Ok(scripts)
+    }
+
+    fn add(
+        &mut self,
+        input: &Input,
+        library: bool,
+        own: &mut Scope,
+        imports: &mut Vec<Arc<Scope>>,
+        scripts: &mut Vec<Script>,
+    ) -> Result<(), Failure> {
+        let (file, mut script) = self.parse(&input.name, &input.text, library)?;
+        self.interpreter.set_folder(file, input.folder.clone());
+        self.override_params(&mut script, &input.settings)?;
+        for statement in &script.statements {
+            if let StatementKind::Use(import) = &statement.kind {
+                let scope = self.import(import, &input.folder, scripts)?;
+                imports.retain(|other| !Arc::ptr_eq(other, &scope));
+                imports.insert(0, scope);
+            }
+        }
+        let outer: Vec<&Scope> = imports.iter().map(|scope| &**scope).chain([&self.prelude, &self.builtins]).collect();
+        faults(resolve_with(&mut script, own, &outer, &mut self.names.globals, &module_declaring))?;
+        scripts.push(script);
+        Ok(())
+    }
+
+    fn override_params(&mut self, script: &mut Script, settings: &[(String, String)]) -> Result<(), Failure> {
+        for (name, text) in settings {
+            let (_, parsed) = self.parse(&format!("--set {name}"), text, false)?;
+            let [crate::syntax::ast::Statement { kind: StatementKind::Expr(expr), .. }] = &parsed.statements[..] else {
+                return Err(Diagnostic::new(format!("the value for `{name}` must be one expression")).into());
+            };
+            let (mut known, mut found) = (vec![], false);
+            for statement in &mut script.statements {
+                if let StatementKind::Param(variable, value) = &mut statement.kind {
+                    known.push(variable.name.text.clone());
+                    if variable.name.text == *name {
+                        (*value, found) = (expr.clone(), true);
+                    }
+                }
+            }
+            if !found {
+                return Err(Diagnostic::new(format!("the script has no `param {name}` to set"))
+                    .suggest(name, known)
+                    .into());
+            }
+        }
+        Ok(())
+    }
+
+    fn import(&mut self, import: &Import, folder: &Path, scripts: &mut Vec<Script>) -> Result<Arc<Scope>, Failure> {
+        let (Import::Library(Name { text, span }) | Import::File(Name { text, span })) = import;
+        let (input, key) = match import {
+            Import::Library(_) => {
+                let unknown = || {
+                    Diagnostic::new(format!("the library has no module `{text}`"))
+                        .at(*span)
+                        .suggest(text, MODULES.iter().map(|m| m.name))
+                };
+                let module = MODULES.iter().find(|module| module.name == text).ok_or_else(unknown)?;
+                (Input::text(module.path, module.text), PathBuf::from(module.name))
+            }
+            Import::File(_) => {
+                let path = folder.join(text.as_str());
+                (Input::file(&path).map_err(|fault| fault.at(*span))?, path.canonicalize().unwrap_or(path))
+            }
+        };
+        let loading = self.names.loaded.values().filter(|scope| scope.is_none()).count();
+        match self.names.loaded.get(&key) {
+            Some(Some(scope)) if self.is_current(scope, &input) => return Ok(scope.clone()),
+            Some(None) => {
+                return Err(Diagnostic::new(format!("{} uses itself", input.name))
+                    .at(*span)
+                    .label("by way of this")
+                    .into());
+            }
+            _ if loading >= MAX_USE_DEPTH => {
+                return Err(Diagnostic::new(format!("a chain of `use`s is at most {MAX_USE_DEPTH} long"))
+                    .at(*span)
+                    .into());
+            }
+            _ => {}
+        }
+        self.names.loaded.insert(key.clone(), None);
+        let mut scope = Scope::default();
+        self.add(&input, matches!(import, Import::Library(_)), &mut scope, &mut vec![], scripts)?;
+        let scope = Arc::new(exported(scope));
+        self.names.loaded.insert(key, Some(scope.clone()));
+        Ok(scope)
+    }
+
+    /// Whether a scope was loaded from this text: in a REPL, a file may have been edited since.
+    fn is_current(&self, scope: &Scope, input: &Input) -> bool {
+        let declared = scope.names.values().find_map(|global| global.declared);
+        declared.is_none_or(|span| self.sources.get(span.file).text == input.text)
+    }
+}
+
+fn faults(found: Vec<Diagnostic>) -> Result<(), Failure> {
+    if found.is_empty() { Ok(()) } else { Err(Failure::Faults(found)) }
+}
+
+/// Names that start with `_` stay in their file.
+fn exported(mut scope: Scope) -> Scope {
+    scope.names.retain(|name, _| !name.starts_with('_'));
+    scope
+}
+
+/// The library module that declares a name.
+fn module_declaring(name: &str) -> Option<String> {
+    let declares = |module: &&Module| {
+        let statements = parse(0, module.text).map(|script| script.statements).unwrap_or_default();
+        statements
+            .iter()
+            .any(|statement| matches!(&statement.kind, StatementKind::Let(variable, _) if variable.name.text == name))
+    };
+    MODULES.iter().filter(|module| module.text.contains(name)).find(declares).map(|module| module.name.into())
+}
