@@ -1,6 +1,10 @@
 //! The functions written in Rust, one file a topic. Each is declared once, with its text and example.
 
+mod anatomy;
 mod arrays;
+mod checkpoint;
+mod figures;
+mod files;
 mod math;
 mod networks;
 mod random;
@@ -18,6 +22,8 @@ pub const TOPICS: &[(&str, &[Builtin])] = &[
     ("Tables and patterns", tables::BUILTINS),
     ("Randomness", random::BUILTINS),
     ("Semirings and networks", networks::BUILTINS),
+    ("Files", files::BUILTINS),
+    ("Figures", figures::BUILTINS),
     ("Output and errors", system::BUILTINS),
 ];
 

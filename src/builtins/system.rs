@@ -9,6 +9,7 @@ fn kind(value: &Value) -> Option<&'static str> {
         Value::Text(_) => "text",
         Value::List(_) => "list",
         Value::Part(_) => "part",
+        Value::Figure(_) => "figure",
         _ if value.is_function() => "function",
         _ if let Some(array) = value.as_array() => match (array.rank(), array.kind) {
             (0, crate::value::Kind::Boolean) => "boolean",
@@ -68,7 +69,7 @@ pub const BUILTINS: &[Builtin] = &[
     },
     Builtin {
         signature: "kind(x)",
-        about: "What a value is: `\"number\"`, `\"boolean\"`, `\"text\"`, `\"none\"`, `\"array\"`, `\"list\"`, `\"record\"`, `\"table\"`, `\"function\"`, `\"distribution\"`, `\"semiring\"`, `\"patterns\"`, `\"rule\"`, or `\"part\"` for a network and its parts.",
+        about: "What a value is: `\"number\"`, `\"boolean\"`, `\"text\"`, `\"none\"`, `\"array\"`, `\"list\"`, `\"record\"`, `\"table\"`, `\"function\"`, `\"distribution\"`, `\"semiring\"`, `\"patterns\"`, `\"rule\"`, `\"figure\"`, or `\"part\"` for a network and its parts.",
         example: "kind([1, 2]) # \"array\"",
         run: |it, args| kind(it.plain(&args[0])).map(Value::text).ok_or_else(|| it.expected("a value", &args[0])),
     },

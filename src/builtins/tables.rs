@@ -33,6 +33,7 @@ impl Key {
             Value::Operator(op) => Key::Other(op.symbol(), 0),
             Value::Part(part) => Key::Other("part", part.0 as usize),
             Value::None | Value::Unsettled => Key::Other("none", 0),
+            Value::Figure(figure) => Key::Other("figure", std::sync::Arc::as_ptr(figure) as _),
         }
     }
 }

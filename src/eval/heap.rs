@@ -86,6 +86,9 @@ impl Interpreter {
 
     /// What `print` writes for a value.
     pub fn show(&self, value: &Value) -> String {
+        if let Value::Figure(figure) = value {
+            return figure.to_text(self.host().screen()).trim_end().into();
+        }
         value.as_part().map_or_else(|| crate::value::display::block(value), |part| self.describe_part(part))
     }
 

@@ -62,6 +62,10 @@ pub trait Host: Send + Sync {
     fn report_seed(&self, _seed: u64) {}
     /// How far the outermost piece of work has come. `done == total` ends it.
     fn progress(&self, _done: usize, _total: usize) {}
+    /// What figures are drawn for.
+    fn screen(&self) -> crate::figures::Screen {
+        crate::figures::Screen::default()
+    }
     /// Polled often: whether to abandon the run.
     fn interrupted(&self) -> bool {
         false

@@ -18,6 +18,12 @@ pub struct Screen {
     pub color: bool,
 }
 
+impl Default for Screen {
+    fn default() -> Screen {
+        Screen { columns: 80, color: false }
+    }
+}
+
 impl Screen {
     fn paint(self, text: char, color: Option<Color>) -> String {
         // Black is left to the terminal's own colour, which shows on any background.

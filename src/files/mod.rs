@@ -7,6 +7,7 @@ pub mod disk;
 mod header;
 mod json;
 mod lens;
+pub mod network;
 pub mod patterns;
 mod read;
 #[cfg(test)]

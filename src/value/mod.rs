@@ -34,6 +34,7 @@ pub enum Value {
     Builtin(u16),
     Operator(BinaryOp),
     Part(Part),
+    Figure(Arc<crate::figures::Figure>),
     /// Only while recording: the paths that meet here disagree on what kind of value this is.
     Unsettled,
 }
@@ -153,6 +154,7 @@ impl Value {
             },
             Value::Builtin(_) | Value::Operator(_) => "a function".into(),
             Value::Part(_) => "a network or a part of one".into(),
+            Value::Figure(_) => "a figure".into(),
             Value::Unsettled => "a value whose kind or shape depends on the path taken".into(),
         }
     }

@@ -56,6 +56,7 @@ impl Value {
             (Value::List(a), Value::List(b)) => Arc::ptr_eq(a, b),
             (Value::Record(a), Value::Record(b)) => Arc::ptr_eq(a, b),
             (Value::Closure(a), Value::Closure(b)) => Arc::ptr_eq(a, b),
+            (Value::Figure(a), Value::Figure(b)) => Arc::ptr_eq(a, b),
             (Value::Builtin(a), Value::Builtin(b)) => a == b,
             (Value::Operator(a), Value::Operator(b)) => a == b,
             (Value::Part(a), Value::Part(b)) => a == b,
