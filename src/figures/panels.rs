@@ -52,7 +52,14 @@ pub(super) fn scene(plot: &Plot) -> Scene {
     legend::draw(&mut scene, plot, (all.0 + 20.0, 8.0), marked);
     scene.title(plot.title.as_deref(), all.0 / 2.0);
     plot.notes.iter().for_each(|note| scene.footnote(note));
+    if marks(plot) > MAX_MARKS {
+        scene.footnote(&format!("Dense regions show a sample of the {} points.", marks(plot)));
+    }
     scene
+}
+
+fn marks(plot: &Plot) -> usize {
+    plot.series.iter().filter(|series| series.kind == Kind::Point).map(|series| series.points.len()).sum()
 }
 
 /// The middle and the width, in units of x, of each of a series' bars relative to its category.
@@ -103,9 +110,7 @@ impl Panel<'_> {
     fn series(&self, scene: &mut Scene, plot: &Plot, panel: usize, marked: bool) {
         let mut all: Vec<&Series> = plot.in_panel(panel).collect();
         all.sort_by_key(|series| series.kind);
-        let scatters = || plot.series.iter().filter(|series| series.kind == Kind::Point);
-        let marks: usize = scatters().map(|series| series.points.len()).sum();
-        let share = (MAX_MARKS / scatters().count().max(1)).max(1);
+        let marks = marks(plot);
         for series in all {
             let style = legend::style(plot, series.group);
             let middles = series.points.iter().map(|point| self.at(point.x, point.y));
@@ -138,8 +143,8 @@ impl Panel<'_> {
                 }
                 Kind::Point => {
                     let (radius, opacity) = if marks > 300 { (1.7, 0.45) } else { (3.5, 1.0) };
-                    let most = if marks > MAX_MARKS { share } else { usize::MAX };
-                    for point in self.thin(&series.points, most) {
+
+                    for point in self.thin(&series.points, MAX_MARKS as f64 / marks as f64) {
                         self.whisker(scene, point, Paint::line(style.color, 1.2));
                         style.mark(scene, self.at(point.x, point.y), radius, opacity);
                     }
@@ -167,13 +172,13 @@ impl Panel<'_> {
         }
     }
 
-    /// About `most` points spread through the rows, which show where the data are dense, and one more for
+    /// This share of the points, spread through the rows, which show where the data are dense, and one more for
     /// each patch of the panel that those miss, so that no outlier is lost.
-    fn thin<'p>(&self, points: &'p [Point], most: usize) -> impl Iterator<Item = &'p Point> {
+    fn thin<'p>(&self, points: &'p [Point], share: f64) -> impl Iterator<Item = &'p Point> {
         const PATCH: f64 = 4.0;
         // Multiples of the golden ratio spread evenly, and fall in step with no period in the rows.
         const GOLDEN: f64 = 0.618_033_988_749_895;
-        let (share, mut covered) = (most as f64 / points.len() as f64, FxHashSet::default());
+        let mut covered = FxHashSet::default();
         let keep = move |(row, point): &(usize, &Point)| {
             let (x, y) = self.at(point.x, point.y);
             covered.insert(((x / PATCH) as i32, (y / PATCH) as i32)) || (*row as f64 * GOLDEN).fract() < share

@@ -32,10 +32,11 @@ impl Style {
         if count <= DISTINCT.len() {
             return Style { color: DISTINCT[index], index };
         }
+        // Dashes and markers that repeat along the ramp would only hide its order.
         let along = index as f64 / (count - 1) as f64 * (RAMP.len() - 1) as f64;
         let (from, to) = (RAMP[along.floor() as usize], RAMP[along.ceil() as usize]);
         let mix = |from: u8, to: u8| (f64::from(from) + (f64::from(to) - f64::from(from)) * along.fract()) as u8;
-        Style { color: Color(mix(from.0, to.0), mix(from.1, to.1), mix(from.2, to.2)), index }
+        Style { color: Color(mix(from.0, to.0), mix(from.1, to.1), mix(from.2, to.2)), index: 0 }
     }
 
     pub fn line(self) -> Paint {
