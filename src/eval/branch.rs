@@ -140,9 +140,13 @@ impl Interpreter {
             Err(Unwind::Continue) => (Some(Exit::Continue), Value::None),
             Err(Unwind::Return(value)) => (Some(Exit::Return), value),
             Err(Unwind::Diverted) => return Ok(()),
-            Err(Unwind::Fault(fault)) => return Ok(self.trap(*fault, false)),
+            Err(Unwind::Fault(fault)) => {
+                self.trap(*fault, false);
+                return Ok(());
+            }
             Err(Unwind::Obstacle(obstacle)) if rare && !obstacle.fatal && obstacle.needs.is_empty() => {
-                return Ok(self.trap(obstacle.reason, true));
+                self.trap(obstacle.reason, true);
+                return Ok(());
             }
             Err(other) => return Err(other),
         };

@@ -150,7 +150,8 @@ impl Interpreter {
                 let new = item(this, &shared, i.clone())?;
                 let old = this.replace(crate::syntax::ast::Place::Local(room), Value::None);
                 let filled = this.fill_row(old, &i, new)?;
-                Ok(this.set_local(room, filled))
+                this.set_local(room, filled);
+                Ok(())
             };
             this.count_through(&Loop { site, slots: 0..0, body: &body }, 2.0.into(), count.into())?;
             match this.local(room) {

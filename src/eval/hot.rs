@@ -82,7 +82,7 @@ impl Interpreter {
     fn run_stretch(&mut self, this_loop: &Loop, site: &Site, first: f64, last: f64, report: Report) -> Res<Stretch> {
         let (mut next, mut slice) = (first, None);
         loop {
-            let rounds = last.is_finite().then(|| (last - next + 1.0) as usize);
+            let rounds = last.is_finite().then_some((last - next + 1.0) as usize);
             // The slots hold the ends of the slice, and how many rounds have ended without a `break`.
             let ran = self.holding(Value::None, |this, from| {
                 this.holding(Value::None, |this, to| {
@@ -93,7 +93,8 @@ impl Interpreter {
                             this.round(this_loop, counter)?;
                             let count = this.local(ended);
                             let count = this.binary(crate::kernels::Binary::Add, &count, &1.0.into())?;
-                            Ok(this.set_local(ended, count))
+                            this.set_local(ended, count);
+                            Ok(())
                         };
                         let counted = Loop { site: this_loop.site, slots: this_loop.slots.clone(), body: &body };
                         let record = |this: &mut Self| {

@@ -264,7 +264,8 @@ impl Interpreter {
             state.push((name, self.fit(&start, &units)?.into()));
         }
         self.store(part, layer::STATE, Record::new(Form::Plain, state));
-        Ok(self.store(part, layer::SEMIRING, semiring.clone()))
+        self.store(part, layer::SEMIRING, semiring.clone());
+        Ok(())
     }
 
     /// An independent network, or with `share` one that has the same weights.

@@ -218,7 +218,8 @@ impl Interpreter {
     pub fn set_weights(&mut self, connection: Part, weights: Array) -> Res<()> {
         let (part, old) = self.get(connection, link::WEIGHTS).and_then(|weights| self.part_of(&weights))?;
         let weights = self.array(&old.values[0])?.with_data(weights.data);
-        Ok(self.store(part, 0, weights))
+        self.store(part, 0, weights);
+        Ok(())
     }
 }
 

@@ -138,7 +138,8 @@ impl Interpreter {
             value = self.own_error(record).and_then(|own| self.binary(Binary::Subtract, &value, &own.into()))?;
         }
         let added = self.shaped_like(&value, added)?;
-        Ok(self.store(part, layer::ADDED, added))
+        self.store(part, layer::ADDED, added);
+        Ok(())
     }
 
     fn shaped_like(&mut self, value: &Value, old: &Value) -> Res<Array> {

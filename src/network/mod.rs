@@ -131,7 +131,8 @@ impl Interpreter {
     /// Adds to a field that lists parts.
     fn enlist(&mut self, part: Part, field: usize, more: impl IntoIterator<Item = Part>) -> Res<()> {
         let list = list_of(parts_in(&self.get(part, field)?).into_iter().chain(more));
-        Ok(self.store(part, field, list))
+        self.store(part, field, list);
+        Ok(())
     }
 
     /// Sets one entry of a field that holds a record.
@@ -139,7 +140,8 @@ impl Interpreter {
         let record = self.get(part, field)?;
         let mut record = self.of_form(&record, Form::Plain)?.clone();
         record.set(&name.into(), value);
-        Ok(self.store(part, field, record))
+        self.store(part, field, record);
+        Ok(())
     }
 
     /// The layers of a network, a layer, or a list of those. Of a network, `which` picks a list.

@@ -214,7 +214,8 @@ impl Interpreter {
 
     fn note_sent(&mut self, connection: Part) -> Res<()> {
         let sender = self.get(connection, link::FROM).and_then(|from| self.part_of(&from))?.1;
-        Ok(self.store(connection, link::SENT, sender.values[layer::OUT].clone()))
+        self.store(connection, link::SENT, sender.values[layer::OUT].clone());
+        Ok(())
     }
 
     fn note_controls(&mut self, part: Part, record: &Record) -> Res<()> {
