@@ -101,7 +101,8 @@ impl Bank {
         let (needed, size) = sizes(call.op);
         assert_eq!(call.args.len(), needed.len(), "the operands do not fit {:?}", call.op);
         let args: Vec<Operand> = call.args.iter().zip(needed).map(|(&place, len)| self.locate(place, len)).collect();
-        let least_width = if call.op.uses_stream() { self.width } else { args.iter().map(|arg| arg.width).max().unwrap_or(1) };
+        let least_width =
+            if call.op.uses_stream() { self.width } else { args.iter().map(|arg| arg.width).max().unwrap_or(1) };
         let out = match size {
             0 => Operand { start: self.arena.start(), width: self.width },
             _ => self.locate_result(call.out, size),
@@ -112,7 +113,8 @@ impl Bank {
 
     fn plan_chain(&self, calls: &[Call]) -> Step {
         let ops: Vec<&Op> = calls.iter().map(|call| call.op).collect();
-        let varies = calls.iter().any(|call| call.args.iter().chain([&call.out]).any(|p| matches!(p, Place::Varying(_))));
+        let varies =
+            calls.iter().any(|call| call.args.iter().chain([&call.out]).any(|p| matches!(p, Place::Varying(_))));
         let width = if varies { self.width } else { 1 };
         let mut links: Vec<Link> = Vec::new();
         for (index, call) in calls.iter().enumerate() {
@@ -151,7 +153,8 @@ impl Bank {
         if self.width > 1 && self.mask.0 != active {
             self.set_mask(active);
         }
-        let streams = if self.width == 1 { StreamsOf::One(&mut self.stream) } else { StreamsOf::Many(&mut self.streams) };
+        let streams =
+            if self.width == 1 { StreamsOf::One(&mut self.stream) } else { StreamsOf::Many(&mut self.streams) };
         let mut lanes = Lanes { active, mask: &self.mask.1, streams };
         // SAFETY: `add` checked each step's operands, in an arena and constants that have not moved.
         self.steps[steps].iter_mut().fold(0, |faults, step| faults | unsafe { step.run(&mut lanes) }) & active

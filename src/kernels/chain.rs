@@ -167,7 +167,11 @@ impl Planner<'_> {
             Func::Binary(binary) => {
                 let other = self.ready(link.args[1 - held.unwrap_or(0)], 1);
                 let swapped = held == Some(1) && !commutes(binary);
-                self.emit(if is_lengthy(func) { Code::LengthyWith } else { brief(swapped, other.0.splat) }, func, other);
+                self.emit(
+                    if is_lengthy(func) { Code::LengthyWith } else { brief(swapped, other.0.splat) },
+                    func,
+                    other,
+                );
             }
             Func::Select => {
                 let (yes, no) = (self.ready(link.args[1], 1), self.ready(link.args[2], 2));
@@ -186,7 +190,9 @@ fn commutes(binary: Binary) -> bool {
 /// Which operand of a link can stay in the accumulator from the link before it.
 fn held_operand(before: &Link, link: &Link) -> Option<usize> {
     let either_order = match link.func {
-        Func::Binary(binary) => commutes(binary) || Code::of(Form { func: link.func, swapped: true, splat: false }).is_some(),
+        Func::Binary(binary) => {
+            commutes(binary) || Code::of(Form { func: link.func, swapped: true, splat: false }).is_some()
+        }
         _ => false,
     };
     let candidates = if either_order { 2 } else { 1 };
@@ -213,8 +219,16 @@ pub fn plan(links: &[Link], shape: &[usize], width: usize) -> Step {
     });
     let scratch = Buffer::new(blocks.max().unwrap_or(0) * BLOCK);
     let (program, outer_strides) = (Program::new(), Vec::new());
-    let mut planner =
-        Planner { shape, outer, rows: *rows, columns: *columns, width, scratch: scratch.start(), program, outer_strides };
+    let mut planner = Planner {
+        shape,
+        outer,
+        rows: *rows,
+        columns: *columns,
+        width,
+        scratch: scratch.start(),
+        program,
+        outer_strides,
+    };
     let mut held = None;
     for (index, link) in links.iter().enumerate() {
         planner.compute(link, held);
@@ -223,7 +237,11 @@ pub fn plan(links: &[Link], shape: &[usize], width: usize) -> Step {
         let in_memory = matches!(link.out, Value::Memory(_));
         if in_memory || reads(link.out, later) > usize::from(held.is_some()) {
             let to = planner.ready((link.out, &Access::Same), 0);
-            planner.emit(if in_memory && link.masked && width > 1 { Code::StoreMasked } else { Code::Store }, link.func, to);
+            planner.emit(
+                if in_memory && link.masked && width > 1 { Code::StoreMasked } else { Code::Store },
+                link.func,
+                to,
+            );
         }
     }
     let Planner { program, outer_strides, .. } = planner;

@@ -138,7 +138,8 @@ impl Kernel for Draws {
                 let (output, new) = advance(old);
                 bits.set(lane, output);
                 for word in 0..4 {
-                    let kept = if everyone { new[word] } else { lanes.mask.get::<W>(lane).select(new[word], old[word]) };
+                    let kept =
+                        if everyone { new[word] } else { lanes.mask.get::<W>(lane).select(new[word], old[word]) };
                     streams.0[word].set(lane, kept);
                 }
             }

@@ -89,7 +89,8 @@ pub fn scatter(axis: Axis, values: &mut [f64], positions: &[f64], new: &[f64]) {
     if checked_size(&Op::Scatter { axis, count }, &[values, positions, new]) == 0 {
         return;
     }
-    let (out, positions, new) = (Operand { start: values.as_mut_ptr(), width: 1 }, Operand::uniform(positions), Operand::uniform(new));
+    let (out, positions, new) =
+        (Operand { start: values.as_mut_ptr(), width: 1 }, Operand::uniform(positions), Operand::uniform(new));
     // SAFETY: the operands were checked.
     unsafe { Scatter { axis, count, values: out, positions, new, out, masked: false }.write(None) }
 }

@@ -77,7 +77,12 @@ impl Gather {
         // SAFETY: the caller has `inner` elements at each start and at `to`.
         unsafe {
             while !self.values.varies() && element + W::LEN <= inner {
-                let rows = [W::load(a.add(element)), W::load(b.add(element)), W::load(c.add(element)), W::load(d.add(element))];
+                let rows = [
+                    W::load(a.add(element)),
+                    W::load(b.add(element)),
+                    W::load(c.add(element)),
+                    W::load(d.add(element)),
+                ];
                 let columns = W::transpose(rows);
                 for column in 0..W::LEN {
                     columns[column].store(to.add((element + column) * width));
@@ -118,8 +123,13 @@ impl Kernel for Gather {
                 for plane in 0..outer {
                     let (first, to) = (values.at(plane * len * inner, 0), out.at((plane * count + pick) * inner, 0));
                     for lane in (0..out.width).step_by(W::LEN) {
-                        let start = |lane: usize| first.add((*starts.add(lane)).to_bits() as usize + lane * next_lane).cast_const();
-                        this.four_lanes::<W>([start(lane), start(lane + 1), start(lane + 2), start(lane + 3)], to.add(lane));
+                        let start = |lane: usize| {
+                            first.add((*starts.add(lane)).to_bits() as usize + lane * next_lane).cast_const()
+                        };
+                        this.four_lanes::<W>(
+                            [start(lane), start(lane + 1), start(lane + 2), start(lane + 3)],
+                            to.add(lane),
+                        );
                     }
                 }
             }

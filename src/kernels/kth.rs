@@ -109,8 +109,12 @@ impl Places {
                 unsafe {
                     if out.varies() {
                         for lane in (0..out.width).step_by(Pair::<W>::LEN) {
-                            self.insert::<Pair<W>, DEPTH>(values.at(first, lane), !values.varies(), ranks.lanes(rank, lane))
-                                .store(out.at(result, lane));
+                            self.insert::<Pair<W>, DEPTH>(
+                                values.at(first, lane),
+                                !values.varies(),
+                                ranks.lanes(rank, lane),
+                            )
+                            .store(out.at(result, lane));
                         }
                     } else if column + W::LEN <= inner {
                         let rank = if each { W::load(ranks.at(rank, 0)) } else { W::splat(*ranks.start) };
@@ -134,7 +138,8 @@ impl Places {
                 // SAFETY: the column, its rank and its result exist.
                 unsafe {
                     spare.extend((0..len).map(|index| *self.values.at(first + index * inner, lane)));
-                    *self.out.at(result, lane) = select(spare, *self.ranks.at(if self.each { result } else { 0 }, lane));
+                    *self.out.at(result, lane) =
+                        select(spare, *self.ranks.at(if self.each { result } else { 0 }, lane));
                 }
             }
         }

@@ -42,7 +42,8 @@ pub struct Block {
 impl Source {
     #[inline(always)]
     pub fn at(&self, block: Block) -> *mut f64 {
-        let offset = block.row.wrapping_mul(self.row_stride).wrapping_add(block.column.wrapping_mul(self.column_stride));
+        let offset =
+            block.row.wrapping_mul(self.row_stride).wrapping_add(block.column.wrapping_mul(self.column_stride));
         self.start.wrapping_add(offset).wrapping_add(block.lane & self.lane_bits)
     }
 }

@@ -99,7 +99,8 @@ unsafe fn pack<const STRIP: usize>(from: Grid, count: usize, terms: usize, to: *
             if from.across == 1 && first + STRIP <= count {
                 (0..terms).for_each(|term| *strip.add(term) = *lines.add(term * from.along).cast());
             } else {
-                let starts: [_; STRIP] = std::array::from_fn(|line| lines.add(line.min(count - first - 1) * from.across));
+                let starts: [_; STRIP] =
+                    std::array::from_fn(|line| lines.add(line.min(count - first - 1) * from.across));
                 (0..terms).for_each(|term| *strip.add(term) = starts.map(|start| *start.add(term * from.along)));
             }
         }
@@ -122,7 +123,12 @@ struct Piece {
 
 impl Piece {
     #[inline(always)]
-    unsafe fn tile<A: Algebra, W: Wide, const M: usize, const QUICK: bool>(&self, row: usize, column: usize, out: Grid) {
+    unsafe fn tile<A: Algebra, W: Wide, const M: usize, const QUICK: bool>(
+        &self,
+        row: usize,
+        column: usize,
+        out: Grid,
+    ) {
         let one = W::splat(std::hint::black_box(1.0));
         let mut totals = [Pair::<W>::splat(A::FOLD.neutral()); M];
         // SAFETY: the pieces hold whole strips, and the caller has a whole tile at `out`.
@@ -138,7 +144,10 @@ impl Piece {
                 for m in 0..M {
                     let (a, total) = (W::splat(*left.add(term * M + m)), totals[m]);
                     totals[m] = if QUICK {
-                        Pair(accumulate_quickly::<A, W>(total.0, a, b.0, one), accumulate_quickly::<A, W>(total.1, a, b.1, one))
+                        Pair(
+                            accumulate_quickly::<A, W>(total.0, a, b.0, one),
+                            accumulate_quickly::<A, W>(total.1, a, b.1, one),
+                        )
                     } else {
                         accumulate::<A, _>(total, Pair(a, a), b)
                     };
@@ -198,7 +207,12 @@ impl<A: Algebra> Packed<A> {
                     let right_holds = if minds_nan { Holds::of(right) } else { Holds::default() };
                     for row in (0..rows).step_by(ROWS) {
                         let rows = ROWS.min(rows - row);
-                        let left = pack::<M>(moved(left, row * left.across + term * left.along), rows, terms, self.left.start());
+                        let left = pack::<M>(
+                            moved(left, row * left.across + term * left.along),
+                            rows,
+                            terms,
+                            self.left.start(),
+                        );
                         if minds_nan {
                             let holds = Holds::of(left);
                             spoilt |= holds.spoil(right_holds, A::PAIRING) || right_holds.spoil(holds, A::PAIRING);
@@ -226,7 +240,11 @@ impl<A: Algebra> Kernel for Packed<A> {
         // SAFETY: the caller's promise.
         unsafe {
             // Other joins than multiplication need registers of their own.
-            if const { matches!(A::PAIRING, Pairing::MultiplySum) } { self.pieces::<W, 6>() } else { self.pieces::<W, 4>() }
+            if const { matches!(A::PAIRING, Pairing::MultiplySum) } {
+                self.pieces::<W, 6>()
+            } else {
+                self.pieces::<W, 4>()
+            }
         }
         0
     }

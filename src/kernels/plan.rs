@@ -44,9 +44,13 @@ pub fn sizes(op: &Op) -> (SmallVec<[usize; 3]>, usize) {
         }
         Op::Fold(_, axis) => (smallvec![along(axis, axis.len)], along(axis, 1)),
         Op::Scan(_, axis) => (smallvec![along(axis, axis.len)], along(axis, axis.len)),
-        Op::Kth { axis, each } => (smallvec![along(axis, axis.len), if *each { along(axis, 1) } else { 1 }], along(axis, 1)),
+        Op::Kth { axis, each } => {
+            (smallvec![along(axis, axis.len), if *each { along(axis, 1) } else { 1 }], along(axis, 1))
+        }
         Op::Order { len } => (smallvec![*len], *len),
-        &Op::Product { rows, len, columns, .. } => (smallvec![size(&[rows, len]), size(&[len, columns])], size(&[rows, columns])),
+        &Op::Product { rows, len, columns, .. } => {
+            (smallvec![size(&[rows, len]), size(&[len, columns])], size(&[rows, columns]))
+        }
         Op::Gather { axis, count } | Op::Scatter { axis, count } => {
             let (all, picked) = (along(axis, axis.len), along(axis, *count));
             assert!(axis.len > 0 || picked == 0, "an empty axis has no positions");
@@ -83,12 +87,16 @@ pub fn plan(op: &Op, args: &[Operand], out: Operand, masked: bool) -> Step {
         Op::Scan(fold, axis) => fold::plan(fold, axis, true, args[0], out),
         Op::Kth { axis, each } => kth::plan_kth(axis, each, args[0], args[1], out),
         Op::Order { len } => kth::plan_order(len, args[0], out),
-        Op::Product { pairing, rows, len, columns } => product::plan(pairing, [rows, len, columns], args[0], args[1], out),
+        Op::Product { pairing, rows, len, columns } => {
+            product::plan(pairing, [rows, len, columns], args[0], args[1], out)
+        }
         Op::Gather { axis, count } => Step::new(Gather { axis, count, values: args[0], positions: args[1], out }),
         Op::Scatter { axis, count } => {
             Step::new(Scatter { axis, count, values: args[0], positions: args[1], new: args[2], out, masked })
         }
-        Op::Concat(ref lengths) => Step::new(Concat { parts: args.iter().copied().zip(lengths.iter().copied()).collect(), out }),
+        Op::Concat(ref lengths) => {
+            Step::new(Concat { parts: args.iter().copied().zip(lengths.iter().copied()).collect(), out })
+        }
         _ => unreachable!("{op:?} is planned as a chain"),
     }
 }

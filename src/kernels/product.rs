@@ -20,7 +20,14 @@ pub fn plan(pairing: Pairing, [rows, len, columns]: [usize; 3], a: Operand, b: O
     } else {
         // The lanes of `b`, if it has any, are more columns.
         let columns = columns * width;
-        let tiling = Tiling { left: grid(a, len, 1), right: grid(b, 0, columns), out: grid(out, columns, 0), rows, len, columns };
+        let tiling = Tiling {
+            left: grid(a, len, 1),
+            right: grid(b, 0, columns),
+            out: grid(out, columns, 0),
+            rows,
+            len,
+            columns,
+        };
         Product { tiling, repeats: 1, splat: true }
     };
     with_algebra(pairing, product)
@@ -93,9 +100,15 @@ impl<A: Algebra> MatrixVector<A> {
             for term in (0..whole).step_by(W::LEN) {
                 for group in 0..N {
                     let at = left.start.add(firsts[group] * len + term);
-                    let terms = W::transpose([W::load(at), W::load(at.add(len)), W::load(at.add(2 * len)), W::load(at.add(3 * len))]);
+                    let terms = W::transpose([
+                        W::load(at),
+                        W::load(at.add(len)),
+                        W::load(at.add(2 * len)),
+                        W::load(at.add(3 * len)),
+                    ]);
                     for next in 0..W::LEN {
-                        totals[group] = accumulate::<A, W>(totals[group], terms[next], W::splat(*right.start.add(term + next)));
+                        totals[group] =
+                            accumulate::<A, W>(totals[group], terms[next], W::splat(*right.start.add(term + next)));
                     }
                 }
             }
