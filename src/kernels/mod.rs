@@ -4,6 +4,8 @@
 //! every size, once; running a step checks nothing. [`Bank`] keeps its steps, and [`apply`] plans
 //! one, runs it and drops it.
 
+#![allow(clippy::needless_range_loop, reason = "counted loops over registers unroll without an iterator to inline")]
+
 mod bank;
 mod chain;
 mod draw;
