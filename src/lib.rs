@@ -10,6 +10,7 @@ pub mod kernels;
 pub mod lanes;
 pub mod library;
 pub mod network;
+pub mod papers;
 pub mod session;
 pub mod syntax;
 pub mod value;

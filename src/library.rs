@@ -27,6 +27,8 @@ pub const PRELUDE: &[Module] = modules!("stdlib/prelude":
 
 /// What `use NAME` can bring in.
 pub const MODULES: &[Module] = modules!("stdlib":
+    "claims",
+    "race",
 );
 
 /// The experiments of `netrig paper`. Each is a script whose first line is its title.

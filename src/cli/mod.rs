@@ -1,5 +1,6 @@
 //! The command line: the only place that knows the terminal.
 
+mod paper;
 mod terminal;
 
 use std::ffi::OsString;
@@ -42,6 +43,8 @@ enum Command {
     },
     /// Check a script's syntax, names and argument lists, without running it
     Check { file: PathBuf },
+    /// Rerun an experiment, and set its results beside the paper's
+    Paper(paper::Paper),
 }
 
 #[derive(Args, Default)]
@@ -101,6 +104,7 @@ fn execute(command: Command) -> u8 {
     let defaults = RunOptions::default();
     let options = match &command {
         Command::Run { options, .. } | Command::Eval { options, .. } => options,
+        Command::Paper(paper) => &paper.options,
         Command::Check { .. } => &defaults,
     };
     let mut session = options.session(terminal.clone());
@@ -112,6 +116,7 @@ fn execute(command: Command) -> u8 {
             if value.is_none() { Ok(()) } else { terminal.write(&(session.interpreter.show(&value) + "\n")) }
         }),
         Command::Check { file } => Input::file(file).map_err(Failure::from).and_then(|input| session.check(&input)),
+        Command::Paper(paper) => paper.run(&mut session, &terminal),
     };
     match result {
         Ok(()) => 0,
