@@ -22,6 +22,7 @@ pub const PRELUDE: &[Module] = modules!("stdlib/prelude":
     "semirings",
     "rules",
     "running",
+    "probing",
     "numbers",
 );
 

@@ -5,10 +5,10 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 use serde_json::{Value as Json, json};
 
-use super::anatomy::{Anatomy, rule_name};
 use crate::diagnostic::Diagnostic;
 use crate::eval::{Interpreter, Res};
 use crate::files::network::{self as file, Fields, Misfit};
+use crate::network::anatomy::{Anatomy, rule_name};
 use crate::network::{layer, link, net};
 use crate::value::{Array, Form, Kind, Part, Value, display};
 

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use arcstr::ArcStr;
 
-use super::anatomy::{Anatomy, rule_name};
 use super::files::optional;
 use crate::diagnostic::Diagnostic;
 use crate::eval::{Args, Builtin, Interpreter, Res, fail};
@@ -12,6 +11,7 @@ use crate::figures::Figure;
 use crate::figures::bubbles::Bubbles;
 use crate::figures::diagram::{self, Connection, Diagram, Layer};
 use crate::figures::plot::{self, Band, Kind, Request, Values, Variable};
+use crate::network::anatomy::{Anatomy, rule_name};
 use crate::network::{layer, link, net, parts_in};
 use crate::syntax::ast::ExprKind;
 use crate::value::{self, Form, Record, Value, display};

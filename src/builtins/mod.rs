@@ -1,6 +1,5 @@
 //! The functions written in Rust, one file a topic. Each is declared once, with its text and example.
 
-mod anatomy;
 mod arrays;
 mod checkpoint;
 mod figures;

@@ -89,7 +89,10 @@ impl Interpreter {
         if let Value::Figure(figure) = value {
             return figure.to_text(self.host().screen()).trim_end().into();
         }
-        value.as_part().map_or_else(|| crate::value::display::block(value), |part| self.describe_part(part))
+        let Some(part) = value.as_part() else { return crate::value::display::block(value) };
+        // A summary evaluates options; on a copy, looking changes nothing.
+        let mut copy = Interpreter::resume(self.shared.clone(), self.snapshot());
+        copy.summary(part).unwrap_or_else(|_| self.describe_part(part))
     }
 
     pub fn describe_part(&self, part: Part) -> String {

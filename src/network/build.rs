@@ -16,10 +16,16 @@ impl Interpreter {
     pub(crate) fn build_network(&mut self, function: &Function, over: Option<&Expr>) -> Res {
         let name = function.name.as_ref().map_or("network".into(), |name| name.text.clone());
         if self.building.len() >= MAX_MODULE_DEPTH {
-            let outer = self.building.last().map(|part| self.describe_part(*part)).unwrap_or_default();
-            return Err(Diagnostic::new(format!("the network `{name}` is inside itself, by way of {outer}"))
-                .help(format!("modules nest at most {MAX_MODULE_DEPTH} deep"))
-                .into());
+            let outer = self.building.iter().rev().filter_map(|part| self.peek(*part)).map(|outer| name_of(outer));
+            let between: Vec<&str> = outer.take_while(|outer| *outer != name).collect();
+            let message = match between[..] {
+                [] => format!("the network `{name}` is inside itself"),
+                [last, ..] if between.len() < MAX_MODULE_DEPTH => {
+                    format!("the network `{name}` is inside itself, by way of `{last}`")
+                }
+                _ => format!("the network `{name}` lies too deep"),
+            };
+            return Err(Diagnostic::new(message).help(format!("modules nest at most {MAX_MODULE_DEPTH} deep")).into());
         }
         let mut fields = vec![Value::list(vec![]); net::FIELDS];
         fields[NAME] = Value::Text(name);
@@ -189,8 +195,8 @@ impl Interpreter {
         if gone.contains(&false) {
             return Ok(());
         }
-        let (from, to) = (self.part(layers[from])?, self.part(layers[to])?);
-        Err(Diagnostic::new(format!("`{}` feeds `{}`, but is declared after it", name_of(&from), name_of(&to)))
+        let (from, to) = (self.path_of(network, layers[from])?, self.path_of(network, layers[to])?);
+        Err(Diagnostic::new(format!("`{from}` feeds `{to}`, but is declared after it"))
             .at(span_of(&*self.part(link)?))
             .help("layers update in order of declaration, so the signal would arrive a step late; declare the sender first")
             .into())
@@ -204,12 +210,13 @@ impl Interpreter {
             let record = self.part(link)?;
             let ((from, sender), (to, receiver)) =
                 (self.part_of(&record.values[link::FROM])?, self.part_of(&record.values[link::TO])?);
+            let semiring = receiver.values[layer::SEMIRING].clone();
+            self.store(from, layer::SENDS_OVER, semiring.clone());
             let is_source = has_role(&sender, "bias")
                 || has_role(&sender, "input") && parts_in(&sender.values[layer::INCOMING]).is_empty();
             if !is_source || self.flag(&sender.values[layer::OWN_SEMIRING])? {
                 continue;
             }
-            let semiring = receiver.values[layer::SEMIRING].clone();
             let (first, other) = fed.entry(from).or_insert((semiring.clone(), to)).clone();
             let (a, b) = (self.semiring(&first)?, self.semiring(&semiring)?);
             if (a.on, a.off) != (b.on, b.off) {

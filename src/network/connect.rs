@@ -1,6 +1,6 @@
 //! Declaring connections.
 
-use super::{NAME, empty_record, layer, link, list_of, name_of, net};
+use super::{NAME, empty_record, layer, link, list_of, name_of, net, parts_in};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::eval::{Interpreter, Res, fail};
 use crate::syntax::ast::{Expr, Name, Setting};
@@ -27,23 +27,19 @@ impl Interpreter {
     ) -> Res<()> {
         let senders = from.map(|from| self.eval(from)).transpose()?;
         let receivers = self.eval(to)?;
-        let text =
-            |this: &Self, end: &Value| end.as_part().map_or_else(|| end.describe(), |part| this.describe_part(part));
-        let both = format!(
-            "from {} to {}",
-            senders.as_ref().map_or("`bias`".into(), |from| text(self, from)),
-            text(self, &receivers)
-        );
         let end = |this: &mut Self, end: &Value, which, span| {
-            this.end_layers(network, end, which)
-                .map_err(|u| u.amend(|f| f.note(format!("the connection goes {both}"))).at(span))
+            this.end_layers(network, end, which).or_else(|unwind| {
+                let from = senders.as_ref().map_or(Ok("`bias`".into()), |from| this.end_name(network, from))?;
+                let note = format!("the connection goes from {from} to {}", this.end_name(network, &receivers)?);
+                Err(unwind.amend(|fault| fault.note(note)).at(span))
+            })
         };
         let sending =
             senders.as_ref().zip(from).map(|(value, expr)| end(self, value, net::OUTPUTS, expr.span)).transpose()?;
         let mut links = vec![];
         for receiver in end(self, &receivers, net::INPUTS, to.span)? {
             for sender in sending.clone().map_or_else(|| self.bias(network, span).map(|bias| vec![bias]), Ok)? {
-                let link = self.new_connection(name, sender, receiver, options, span)?;
+                let link = self.new_connection(network, name, [sender, receiver], options, span)?;
                 self.enlist(receiver, layer::INCOMING, [link])?;
                 links.push(link);
             }
@@ -52,6 +48,14 @@ impl Interpreter {
         let several = receivers.as_list().is_some() || senders.is_some_and(|senders| senders.as_list().is_some());
         let member = if several { list_of(links) } else { links[0].into() };
         name.map_or(Ok(()), |name| self.store_entry(network, net::MEMBERS, &name.text, member))
+    }
+
+    fn end_name(&mut self, network: Part, end: &Value) -> Res<String> {
+        if let Some(part) = end.as_part() {
+            return Ok(format!("`{}`", self.path_of(network, part)?));
+        }
+        let names = parts_in(end).into_iter().map(|part| self.path_of(network, part)).collect::<Res<Vec<_>>>()?;
+        Ok(if names.is_empty() { end.describe() } else { format!("`{}`", names.join("`, `")) })
     }
 
     fn end_layers(&mut self, network: Part, end: &Value, which: usize) -> Res<Vec<Part>> {
@@ -85,9 +89,9 @@ impl Interpreter {
 
     fn new_connection(
         &mut self,
+        network: Part,
         name: Option<&Name>,
-        from: Part,
-        to: Part,
+        [from, to]: [Part; 2],
         options: &[Setting],
         span: Span,
     ) -> Res<Part> {
@@ -96,7 +100,7 @@ impl Interpreter {
         let shape = [sent.size(), out.size()];
         checked_size(&shape)?;
         let like = Array::new(&shape, Kind::Number, vec![]).labelled([sent.labels(0), out.labels(0)]);
-        let ends = Ends { from: self.qualified_name(&sender)?, to: self.qualified_name(&receiver)?, like };
+        let ends = Ends { from: self.path_of(network, from)?, to: self.path_of(network, to)?, like };
 
         let mut fields = vec![Value::None; link::FIELDS];
         fields[NAME] = name.map_or_else(
@@ -147,18 +151,29 @@ impl Interpreter {
         self.start_rule(part).map(|()| part)
     }
 
-    /// A layer's name, after its module's if it is in one.
-    fn qualified_name(&mut self, layer: &Record) -> Res<String> {
-        let (owner, record) = self.part_of(&layer.values[layer::OWNER])?;
-        let Some(&network) = self.building.last().filter(|network| **network != owner) else {
-            return Ok(name_of(layer).into());
-        };
-        let members = self.get(network, net::MEMBERS)?;
-        let named = self
-            .of_form(&members, Form::Plain)?
-            .fields()
-            .find(|(_, member)| member.any(&|v| v.as_part() == Some(owner)));
-        Ok(format!("{}.{}", named.map_or(name_of(&record), |(name, _)| name), name_of(layer)))
+    /// How a network's declaration refers to one of its layers or modules: `items[2].hidden`.
+    pub(super) fn path_of(&mut self, network: Part, part: Part) -> Res<String> {
+        let record = self.part(part)?;
+        let path = self.find_member(network, part)?;
+        Ok(path.unwrap_or_else(|| name_of(&record).into()))
+    }
+
+    fn find_member(&mut self, network: Part, wanted: Part) -> Res<Option<String>> {
+        let record = self.part(network)?;
+        for (name, member) in self.of_form(&record.values[net::MEMBERS], Form::Plain)?.fields() {
+            for (part, i) in parts_in(member).into_iter().chain(member.as_part()).zip(1..) {
+                let name = || if member.as_list().is_some() { format!("{name}[{i}]") } else { name.to_string() };
+                if part == wanted {
+                    return Ok(Some(name()));
+                }
+                if matches!(self.part(part)?.form, Form::Network(_))
+                    && let Some(rest) = self.find_member(part, wanted)?
+                {
+                    return Ok(Some(format!("{}.{rest}", name())));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// Evaluates an option now, if it is given.

@@ -73,7 +73,8 @@ impl Interpreter {
                 if added.is_all(0.0) { own } else { self.map(Func::Binary(Binary::Add), &[&own, &added])? }.into()
             }
             "gain" => {
-                let (semiring, out) = (self.semiring(&field(layer::SEMIRING))?, self.array(&field(layer::OUT))?);
+                let over = if field(layer::SENDS_OVER).is_none() { layer::SEMIRING } else { layer::SENDS_OVER };
+                let (semiring, out) = (self.semiring(&field(over))?, self.array(&field(layer::OUT))?);
                 self.gain(&field(layer::GAIN), &semiring, &out)?.into()
             }
             _ => return Ok(entry(record, layer::STATE, name).cloned()),

@@ -27,7 +27,15 @@ impl Interpreter {
             let zeros = self.units_at(&record, 0.0)?;
             self.store(layer, layer::ADDED, zeros);
         }
-        links.into_iter().try_for_each(|part| self.apply_rule(part, span))
+        links.into_iter().try_for_each(|part| {
+            // A layer may feed several semirings; a rule reads its gain in that of its own connection.
+            let connection = self.part(part)?;
+            let (from, sender) = self.part_of(&connection.values[link::FROM])?;
+            let receiver = self.part_of(&connection.values[link::TO])?.1;
+            self.store(from, layer::SENDS_OVER, receiver.values[layer::SEMIRING].clone());
+            self.apply_rule(part, span)?;
+            Ok(self.store(from, layer::SENDS_OVER, sender.values[layer::SENDS_OVER].clone()))
+        })
     }
 
     /// Evaluates a connection's rule, and runs `body` in its frame.

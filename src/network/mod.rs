@@ -3,6 +3,7 @@
 //! Each part is a record in the interpreter's heap, with its fields at the positions below. They are
 //! values like any other, so branches merge them and loops carry them.
 
+pub mod anatomy;
 mod build;
 mod connect;
 mod fields;
@@ -10,6 +11,7 @@ mod integrate;
 mod learn;
 mod run;
 mod semiring;
+mod summary;
 
 use std::sync::Arc;
 
@@ -65,7 +67,9 @@ pub mod layer {
     pub const REST: usize = 17;
     pub const GAIN: usize = 18;
     pub const NOISE: usize = 19;
-    pub const FIELDS: usize = 20;
+    /// The semiring that joins its gain: that of a layer which it feeds. `none` if it feeds none.
+    pub const SENDS_OVER: usize = 20;
+    pub const FIELDS: usize = 21;
 }
 
 pub mod link {

@@ -1,10 +1,10 @@
-//! A network's parts under their full names, for saving it and for drawing it.
+//! A network's parts under their full names, for saving, drawing and printing it.
 
 use arcstr::ArcStr;
 use rustc_hash::FxHashMap;
 
+use super::{NAME, layer, link, net, parts_in};
 use crate::eval::{Interpreter, Res};
-use crate::network::{NAME, layer, link, net, parts_in};
 use crate::value::{Form, Part, Value, display};
 
 pub struct Named {
