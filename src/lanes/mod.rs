@@ -9,6 +9,8 @@ mod lower;
 mod machine;
 mod passes;
 mod program;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 pub use machine::Batch;

@@ -81,7 +81,7 @@ impl Code {
             args: task.args.into_iter().map(place).collect(),
             out: place(task.out),
             op: task.op,
-            masked: task.masked,
+            masked: task.masked && !matches!(place(task.out), Place::Temporary(_)),
         };
         Code {
             steps: steps.into_iter().map(|step| step.tasks.into_iter().map(placed).collect()).collect(),

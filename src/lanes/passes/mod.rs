@@ -1,6 +1,7 @@
 //! Rewrites of a graph that keep every bit of its results and every fault.
 
 mod access;
+mod bounds;
 mod control;
 mod dead;
 mod hoist;
@@ -16,12 +17,15 @@ use super::walk::each_mut;
 /// Removes what does nothing. Afterwards the only jump to a loop's label is the last node of its body.
 pub(super) fn simplify(graph: &mut Graph) {
     control::add_latches(graph);
-    // The second round clears the branches that the first one emptied.
-    for _ in 0..2 {
+    // The second round clears the branches and copies that the first one leaves.
+    for round in 0..2 {
         control::straighten(graph);
         trivial::remove_parameters(graph);
         access::fold_copies(graph);
         dead::remove(graph);
+        if round == 0 {
+            bounds::remove_checks(graph);
+        }
     }
 }
 
