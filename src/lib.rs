@@ -11,6 +11,7 @@ pub mod lanes;
 pub mod library;
 pub mod network;
 pub mod papers;
+pub mod search;
 pub mod session;
 pub mod syntax;
 pub mod value;

@@ -30,6 +30,7 @@ pub const PRELUDE: &[Module] = modules!("stdlib/prelude":
 pub const MODULES: &[Module] = modules!("stdlib":
     "claims",
     "race",
+    "response_time",
 );
 
 /// The experiments of `netrig paper`. Each is a script whose first line is its title.

@@ -41,6 +41,22 @@ pub const BUILTINS: &[Builtin] = &[
         },
     },
     Builtin {
+        signature: "as_number(x)",
+        about: "The number that a text spells, or those of a list. Whatever is not a number becomes NaN.",
+        example: "as_number([\"0.5\", \"fast\"]) # [0.5, NaN]",
+        run: |it, args| {
+            let number = |item: &Value| {
+                item.as_text().map_or(item.as_number(), |text| files::number(text.trim())).unwrap_or(f64::NAN)
+            };
+            it.need_known(&args[0], "it reads a number from a value that varies")?;
+            Ok(match &args[0] {
+                Value::Array(array) => array.as_ref().clone().of_kind(Kind::Number).into(),
+                Value::List(list) => Value::vector(list.items.iter().map(number).collect()),
+                one => number(one).into(),
+            })
+        },
+    },
+    Builtin {
         signature: "is_missing(x)",
         about: "Whether each element is NaN, empty text or `none`.",
         example: "is_missing([1, 0 / 0]) # [false, true]",

@@ -4,6 +4,7 @@ mod arrays;
 mod checkpoint;
 mod figures;
 mod files;
+mod fitting;
 mod math;
 mod networks;
 mod random;
@@ -21,6 +22,7 @@ pub const TOPICS: &[(&str, &[Builtin])] = &[
     ("Tables and patterns", tables::BUILTINS),
     ("Randomness", random::BUILTINS),
     ("Semirings and networks", networks::BUILTINS),
+    ("Fitting", fitting::BUILTINS),
     ("Files", files::BUILTINS),
     ("Figures", figures::BUILTINS),
     ("Output and errors", system::BUILTINS),

@@ -39,6 +39,10 @@ impl Host for Terminal {
         tell(&format!("seed {seed}\n"));
     }
 
+    fn warn(&self, message: &str) {
+        tell(&format!("Warning: {message}\n"));
+    }
+
     fn screen(&self) -> crate::figures::Screen {
         crate::figures::Screen { color: has_color() && std::io::stdout().is_terminal(), ..Default::default() }
     }

@@ -8,7 +8,7 @@ use super::loops::slots_of;
 use super::recording::obstacle;
 use super::{Interpreter, Res, fail};
 use crate::diagnostic::Span;
-use crate::kernels::{Binary, Op};
+use crate::kernels::{Binary, Op, Stream};
 use crate::syntax::ast::{Expr, Place, Variable};
 use crate::value::{Array, Data, Form, Pile, Record, Value, display};
 
@@ -171,6 +171,37 @@ impl Interpreter {
         let result = body(self)?;
         self.emit(Op::RestoreStream, &[&saved])?;
         Ok(result)
+    }
+
+    /// Takes one key from the random stream, as an experiment does.
+    pub fn take_key(&mut self) -> Res<u64> {
+        self.no_draws.map_or_else(|| Ok(self.stream.next()), fail)
+    }
+
+    /// Runs `body` on the stream of this key, and undoes what it did to networks. Its result must hold none.
+    pub fn in_isolation<T>(&mut self, key: u64, body: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (self.heap.clone(), std::mem::replace(&mut self.stream, Stream::derive(key, 0.0)));
+        let result = body(self);
+        (self.heap, self.stream) = outer;
+        result
+    }
+
+    /// Runs `body`, which may report how much of `total` is done. Only the outermost piece of work is heard.
+    pub fn with_progress<T>(
+        &mut self,
+        total: usize,
+        body: impl FnOnce(&mut Self, &(dyn Fn(&Self, usize) + Sync)) -> T,
+    ) -> T {
+        let watched = std::mem::replace(&mut self.watched, true);
+        let report = |this: &Self, done| {
+            if !watched {
+                this.host().progress(done, total);
+            }
+        };
+        let result = body(self, &report);
+        report(self, total);
+        self.watched = watched;
+        result
     }
 
     /// Moves to the stream that depends only on the run's seed and these keys.

@@ -60,6 +60,8 @@ pub trait Host: Send + Sync {
     fn print(&self, text: &str) -> std::io::Result<()>;
     /// The run has drawn from a seed that nobody chose.
     fn report_seed(&self, _seed: u64) {}
+    /// A result stands, but should not be taken on trust.
+    fn warn(&self, _message: &str) {}
     /// How far the outermost piece of work has come. `done == total` ends it.
     fn progress(&self, _done: usize, _total: usize) {}
     /// What figures are drawn for.

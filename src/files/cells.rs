@@ -13,7 +13,7 @@ pub(super) const NULL: &str = "\0";
 const INEXACT_DIGITS: usize = 16;
 
 /// A number with a decimal point. A long identifier that would be rounded is not one.
-pub(super) fn number(cell: &str) -> Option<f64> {
+pub fn number(cell: &str) -> Option<f64> {
     let Ok(value) = cell.parse::<f64>() else {
         return cell.strip_prefix('−')?.parse::<f64>().ok().map(|value| -value);
     };

@@ -18,6 +18,7 @@ mod write;
 use arcstr::ArcStr;
 
 use crate::diagnostic::Diagnostic;
+pub use cells::number;
 pub use read::{Header, ReadOptions, read_table};
 pub use write::write_table;
 
