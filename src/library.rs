@@ -35,6 +35,13 @@ pub const MODULES: &[Module] = modules!("stdlib":
 
 /// The experiments of `netrig paper`. Each is a script whose first line is its title.
 pub const PAPERS: &[Module] = modules!("stdlib/papers":
+    "prn",
+    "weibull",
+    "noise",
+    "confidence",
+    "redundancy",
+    "hidden",
+    "autoassociator",
 );
 
 impl Module {
