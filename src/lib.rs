@@ -6,6 +6,7 @@ pub mod diagnostic;
 pub mod eval;
 pub mod figures;
 pub mod files;
+pub mod help;
 pub mod kernels;
 pub mod lanes;
 pub mod library;

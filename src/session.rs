@@ -141,9 +141,15 @@ impl Session {
     /// Checks syntax, names and argument lists, and runs nothing.
     pub fn check(&mut self, input: &Input) -> Result<(), Failure> {
         let names = self.names.clone();
-        let result = self.compile(input);
+        let result = self.outline(input);
         self.names = names;
-        result.map(drop)
+        result
+    }
+
+    /// As [`Session::check`], but the script's names stay in the scopes, without values and despite faults.
+    /// This is for an editor: the session is no longer fit to run anything.
+    pub fn outline(&mut self, input: &Input) -> Result<(), Failure> {
+        self.compile(input).map(drop)
     }
 
     /// The scopes that a script's names are looked up in, nearest first.
@@ -192,9 +198,9 @@ impl Session {
     /// The scripts to run: what the input uses, then itself.
     fn compile(&mut self, input: &Input) -> Result<Vec<Script>, Failure> {
         let (mut scripts, mut own, mut imports) = (vec![], self.names.own.clone(), self.names.imports.clone());
-        self.add(input, false, &mut own, &mut imports, &mut scripts)?;
+        let result = self.add(input, false, &mut own, &mut imports, &mut scripts);
         (self.names.own, self.names.imports) = (own, imports);
-        Ok(scripts)
+        result.map(|()| scripts)
     }
 
     fn add(

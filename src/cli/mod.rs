@@ -1,13 +1,18 @@
 //! The command line: the only place that knows the terminal.
 
+mod highlight;
+mod lsp;
 mod paper;
+mod progress;
+mod repl;
 mod terminal;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 
 use crate::eval::{Host, Options};
 use crate::kernels::MAX_WIDTH;
@@ -18,33 +23,60 @@ use terminal::Terminal;
 const FAULT: u8 = 1;
 const INTERRUPTED: u8 = 130;
 
+const EXAMPLES: &str = "\
+Examples:
+  netrig                                   start the REPL
+  netrig run model.net --set epochs=300    run a script with one `param` changed
+  netrig run -i model.net                  run it, then explore what it has built
+  netrig eval 'inner([1, 2], [5, 3], min_plus)'
+  netrig paper                             list the papers' experiments
+
+Exit status: 0; 1 for a fault in the script or its data; 2 for a wrong command line; 130 on Ctrl-C.";
+
 /// A small language for cognitive models: networks over any semiring, replicated, swept and fitted.
 #[derive(Parser)]
-#[command(name = "netrig", version)]
+#[command(name = "netrig", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+#[command(mut_arg("set", |set| set.hide(true)))]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten, next_help_heading = "Options of the REPL")]
+    options: RunOptions,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Run a script
     Run {
+        /// The script
+        #[arg(value_hint = ValueHint::FilePath)]
         file: PathBuf,
+        /// End in the REPL, with the script's names
+        #[arg(short, long)]
+        interactive: bool,
         #[command(flatten)]
         options: RunOptions,
     },
     /// Run code, and print its last value
     Eval {
+        /// One statement or more
         #[arg(allow_hyphen_values = true)]
         code: String,
         #[command(flatten)]
         options: RunOptions,
     },
     /// Check a script's syntax, names and argument lists, without running it
-    Check { file: PathBuf },
+    Check {
+        /// The script
+        #[arg(value_hint = ValueHint::FilePath)]
+        file: PathBuf,
+    },
     /// Rerun an experiment, and set its results beside the paper's
     Paper(paper::Paper),
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Lsp,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args, Default)]
@@ -90,8 +122,14 @@ impl RunOptions {
 
 /// Runs a command line, and gives its exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    match Cli::try_parse_from(arguments) {
-        Ok(cli) => with_stack(|| execute(cli.command)),
+    let parsed = Cli::try_parse_from(arguments).and_then(|cli| match cli.options.set[..] {
+        [] => Ok(cli),
+        _ => {
+            Err(Cli::command().error(ErrorKind::ArgumentConflict, "--set needs a script: netrig run -i FILE --set ..."))
+        }
+    });
+    match parsed {
+        Ok(cli) => with_stack(|| cli.command.map_or_else(|| repl::main(&cli.options, None), execute)),
         Err(error) => {
             let _ = error.print();
             error.exit_code() as u8
@@ -100,30 +138,37 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 fn execute(command: Command) -> u8 {
-    let terminal = Terminal::new();
-    let defaults = RunOptions::default();
-    let options = match &command {
-        Command::Run { options, .. } | Command::Eval { options, .. } => options,
-        Command::Paper(paper) => &paper.options,
-        Command::Check { .. } => &defaults,
-    };
-    let mut session = options.session(terminal.clone());
-    let result = match &command {
-        Command::Run { file, .. } => {
-            Input::file(file).map_err(Failure::from).and_then(|input| options.run(&mut session, input)).map(drop)
+    match command {
+        Command::Run { file, interactive: true, options } => repl::main(&options, Some(&file)),
+        Command::Run { file, options, .. } => {
+            in_session(&options, |session, _| options.run(session, Input::file(&file)?).map(drop))
         }
-        Command::Eval { code, .. } => options.run(&mut session, Input::text("code", code)).and_then(|value| {
-            if value.is_none() { Ok(()) } else { terminal.write(&(session.interpreter.show(&value) + "\n")) }
+        Command::Eval { code, options } => in_session(&options, |session, terminal| {
+            let value = options.run(session, Input::text("code", &code))?;
+            terminal.echo(session, &value)
         }),
-        Command::Check { file } => Input::file(file).map_err(Failure::from).and_then(|input| session.check(&input)),
-        Command::Paper(paper) => paper.run(&mut session, &terminal),
-    };
-    match result {
+        Command::Check { file } => in_session(&RunOptions::default(), |session, _| session.check(&Input::file(&file)?)),
+        Command::Paper(paper) => in_session(&paper.options, |session, terminal| paper.run(session, terminal)),
+        Command::Lsp => lsp::main(),
+        Command::Completions { shell } => in_session(&RunOptions::default(), |_, terminal| {
+            let mut script = vec![];
+            clap_complete::generate(shell, &mut Cli::command(), "netrig", &mut script);
+            terminal.write(&String::from_utf8_lossy(&script))
+        }),
+    }
+}
+
+/// Does the work in a new session, tells any failure, and gives the exit status.
+fn in_session(options: &RunOptions, work: impl FnOnce(&mut Session, &Arc<Terminal>) -> Result<(), Failure>) -> u8 {
+    let terminal = Terminal::new();
+    let mut session = options.session(terminal.clone());
+    match work(&mut session, &terminal) {
+        Ok(()) if terminal.interrupted() => INTERRUPTED,
         Ok(()) => 0,
         // Nobody reads the results any more, as after `| head`.
         Err(Failure::Interrupted) if !terminal.interrupted() => 0,
         Err(failure) => {
-            terminal::tell(&session.render(&failure, terminal::has_color()));
+            terminal::tell_failure(&session, &failure);
             if matches!(failure, Failure::Interrupted) { INTERRUPTED } else { FAULT }
         }
     }

@@ -1,24 +1,57 @@
 //! Standard output, standard error and Ctrl-C.
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Write, stderr, stdout};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
+use terminal_size::{Height, Width, terminal_size_of};
+
+use super::{INTERRUPTED, progress};
 use crate::diagnostic::Diagnostic;
 use crate::eval::Host;
-use crate::session::Failure;
+use crate::figures::Screen;
+use crate::session::{Failure, Session};
+use crate::value::display::Room;
+use crate::value::{Value, display};
+
+/// How long a command has to stop by itself after Ctrl-C. It may be waiting on a pipe.
+const GRACE: Duration = Duration::from_secs(2);
+/// For a terminal that does not tell its size.
+const USUAL_ROOM: Room = Room { columns: 80, rows: 24 };
+/// The lines around a value: the input, a heading, a note and the next prompt.
+const MARGIN: usize = 4;
 
 pub struct Terminal {
     interrupted: AtomicBool,
+    /// Someone is at the prompt, whose session Ctrl-C must never end.
+    interactive: AtomicBool,
+    shows_progress: bool,
 }
 
 impl Terminal {
     pub fn new() -> Arc<Terminal> {
-        let terminal = Arc::new(Terminal { interrupted: AtomicBool::new(false) });
+        let terminal = Arc::new(Terminal {
+            interrupted: AtomicBool::new(false),
+            interactive: AtomicBool::new(false),
+            shows_progress: takes_escapes(stderr()),
+        });
         let handle = terminal.clone();
         // Without a handler, Ctrl-C still ends the process.
-        let _ = ctrlc::set_handler(move || handle.interrupted.store(true, Relaxed));
+        let _ = ctrlc::set_handler(move || {
+            handle.interrupted.store(true, Relaxed);
+            if !handle.interactive.load(Relaxed) {
+                std::thread::sleep(GRACE);
+                std::process::exit(INTERRUPTED.into());
+            }
+        });
         terminal
+    }
+
+    /// Forgets any earlier Ctrl-C. From now on, one only abandons the work in hand.
+    pub fn attend(&self) {
+        self.interactive.store(true, Relaxed);
+        self.interrupted.store(false, Relaxed);
     }
 
     /// Writes results from outside a script.
@@ -28,11 +61,25 @@ impl Terminal {
             _ => Diagnostic::new(format!("the results cannot be written: {error}")).into(),
         })
     }
+
+    /// Writes the value of an input: cut to a terminal, and whole to a pipe or file.
+    pub fn echo(&self, session: &Session, value: &Value) -> Result<(), Failure> {
+        let text = match value {
+            Value::None => return Ok(()),
+            Value::Array(_) | Value::List(_) | Value::Record(_) if stdout().is_terminal() => {
+                let Room { columns, rows } = room(stdout());
+                display::fitted(value, Room { columns, rows: rows.saturating_sub(MARGIN) })
+            }
+            _ => session.interpreter.show(value),
+        };
+        self.write(&(text + "\n"))
+    }
 }
 
 impl Host for Terminal {
     fn print(&self, text: &str) -> std::io::Result<()> {
-        std::io::stdout().write_all(text.as_bytes())
+        let _hidden = progress::hide();
+        stdout().write_all(text.as_bytes())
     }
 
     fn report_seed(&self, seed: u64) {
@@ -43,8 +90,14 @@ impl Host for Terminal {
         tell(&format!("Warning: {message}\n"));
     }
 
-    fn screen(&self) -> crate::figures::Screen {
-        crate::figures::Screen { color: has_color() && std::io::stdout().is_terminal(), ..Default::default() }
+    fn progress(&self, done: usize, total: usize) {
+        if self.shows_progress {
+            progress::report(done, total);
+        }
+    }
+
+    fn screen(&self) -> Screen {
+        Screen { columns: room(stdout()).columns, color: has_color(stdout()) }
     }
 
     fn interrupted(&self) -> bool {
@@ -54,9 +107,28 @@ impl Host for Terminal {
 
 /// Writes to standard error. If that fails, there is nowhere left to say so.
 pub fn tell(text: &str) {
-    let _ = std::io::stderr().write_all(text.as_bytes());
+    let _hidden = progress::hide();
+    let _ = stderr().write_all(text.as_bytes());
 }
 
-pub fn has_color() -> bool {
-    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+pub fn tell_failure(session: &Session, failure: &Failure) {
+    tell(&session.render(failure, has_color(stderr())));
+}
+
+fn takes_escapes(stream: impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+pub fn has_color(stream: impl IsTerminal) -> bool {
+    takes_escapes(stream) && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+#[cfg(unix)]
+use std::os::fd::AsFd as Stream;
+#[cfg(windows)]
+use std::os::windows::io::AsHandle as Stream;
+
+pub fn room(stream: impl Stream) -> Room {
+    let size = terminal_size_of(stream);
+    size.map_or(USUAL_ROOM, |(Width(columns), Height(rows))| Room { columns: columns.into(), rows: rows.into() })
 }

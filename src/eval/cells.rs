@@ -199,6 +199,9 @@ impl Interpreter {
             tasks: tasks.len(),
         };
 
+        if !self.watched {
+            self.host().progress(0, cells.count);
+        }
         let next = AtomicUsize::new(0);
         let work = |_| {
             std::iter::from_fn(|| tasks.get(next.fetch_add(1, Relaxed)).map(|task| run.task(task))).collect::<Vec<_>>()

@@ -7,9 +7,9 @@ use crate::kernels::{Binary, Func};
 use crate::syntax::ast::BinaryOp;
 use crate::value::{Array, Form, Kind, Part, Record, Value};
 
-pub(super) const LAYER_FIELDS: &[&str] =
+pub const LAYER_FIELDS: &[&str] =
     &["net", "out", "target", "error", "slope", "gain", "semiring", "clamped", "name", "activation", "rest", "noise"];
-pub(super) const CONNECTION_FIELDS: &[&str] =
+pub const CONNECTION_FIELDS: &[&str] =
     &["w", "gain", "mask", "sent", "wiring", "from", "to", "name", "copies", "noise", "learn"];
 
 /// The entry of that name in a field that holds a record.

@@ -15,6 +15,8 @@ mod summary;
 
 use std::sync::Arc;
 
+pub use fields::{CONNECTION_FIELDS, LAYER_FIELDS};
+
 use crate::diagnostic::Span;
 use crate::eval::{Interpreter, Res};
 use crate::value::{Array, Form, Part, Record, Value};

@@ -105,7 +105,7 @@ impl Kind {
         self.closes() || matches!(self, Name | Number | NumberWord | True | False | None | Bare | Foreign)
     }
 
-    pub(super) fn precedes_statement(self) -> bool {
+    pub fn precedes_statement(self) -> bool {
         matches!(self, Kind::Newline | Kind::Semicolon | Kind::OpenBrace)
     }
 }

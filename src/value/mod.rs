@@ -2,6 +2,7 @@
 
 mod array;
 pub mod display;
+mod grid;
 pub mod json;
 mod pile;
 mod record;

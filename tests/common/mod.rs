@@ -45,7 +45,8 @@ pub fn run(input: &Input, options: Options) -> Outcome {
         let capture = Arc::new(Capture::default());
         let mut session = Session::new(options, capture.clone());
         let result = session.run(input);
-        let result = result.map(|value| session.interpreter.show(&value)).map_err(|failure| session.render(&failure, false));
+        let result =
+            result.map(|value| session.interpreter.show(&value)).map_err(|failure| session.render(&failure, false));
         Outcome { printed: capture.0.lock().unwrap().clone(), result, explained: session.explain() }
     })
 }
