@@ -155,8 +155,8 @@ impl Diagnostic {
         self.notes.iter().for_each(|note| report.add_note(note));
         let mut callers: Vec<_> =
             places[shown + 1..].iter().filter(|span| !in_library(span)).map(|span| sources.locate(*span)).collect();
-        callers.dedup();
         callers.retain(|place| *place != sources.locate(main));
+        callers.dedup();
         if !callers.is_empty() {
             callers.truncate(SHOWN_CALLS);
             report.add_note(format!("called from {}", callers.join(", from ")));

@@ -29,7 +29,8 @@ impl Interpreter {
         }
         let mut fields = vec![Value::list(vec![]); net::FIELDS];
         fields[NAME] = Value::Text(name);
-        fields[net::SEMIRING] = self.over(over)?.unwrap_or_else(|| self.default_semiring());
+        fields[net::SEMIRING] = self.over(over)?.map_or_else(|| self.enclosing_semiring(), Ok)?;
+        fields[net::ADOPTING] = false.into();
         (fields[net::OWN_SEMIRING], fields[net::IS_MODULE]) = (over.is_some().into(), false.into());
         (fields[net::MEMBERS], fields[net::CONTROLS]) = (empty_record(), empty_record());
         let span = function.name.as_ref().map_or(function.span, |name| name.span);
@@ -43,6 +44,14 @@ impl Interpreter {
         self.check_order(network)?;
         self.rewire(network).map_err(|unwind| unwind.at(span))?;
         Ok(network.into())
+    }
+
+    /// A module follows its network from the start, as its declaration codes booleans by the semiring.
+    fn enclosing_semiring(&mut self) -> Res {
+        match self.building.last().copied().map(|network| self.part(network)).transpose()? {
+            Some(outer) if self.flag(&outer.values[net::ADOPTING])? => Ok(outer.values[net::SEMIRING].clone()),
+            _ => Ok(self.default_semiring()),
+        }
     }
 
     fn over(&mut self, over: Option<&Expr>) -> Res<Option<Value>> {
@@ -80,7 +89,9 @@ impl Interpreter {
                 self.add_member(network, *role, name, part.into())
             }
             Declaration::Module { role, name, value } => {
+                self.store(network, net::ADOPTING, true);
                 let modules = self.eval(value)?;
+                self.store(network, net::ADOPTING, false);
                 let each = if modules.rows() == Some(0) {
                     &[]
                 } else {

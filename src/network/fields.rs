@@ -181,9 +181,10 @@ impl Interpreter {
             }
             "target" => self.set_target(&part.into(), &value)?,
             "gain" => self.checked_gain(record, &value).map(|()| self.store(part, layer::GAIN, value))?,
+            "activation" if !value.is_none() && !value.is_function() => return Err(self.expected("a function", &value)),
             "activation" => self.store(part, layer::ACTIVATION, value),
             "rest" => self.store(part, layer::REST, value),
-            "noise" => self.store(part, layer::NOISE, value),
+            "noise" => self.checked_noise(value).map(|noise| self.store(part, layer::NOISE, noise))?,
             "semiring" => {
                 self.set_layer_semiring(part, &value)?;
                 self.store(part, layer::OWN_SEMIRING, true);
@@ -211,7 +212,7 @@ impl Interpreter {
                 let sender = self.part_of(&record.values[link::FROM])?.1;
                 self.checked_gain(&sender, &value).map(|()| self.store(part, link::GAIN, value))?;
             }
-            "noise" => self.store(part, link::NOISE, value),
+            "noise" => self.checked_noise(value).map(|noise| self.store(part, link::NOISE, noise))?,
             "learn" => {
                 self.store(part, link::RULE, value);
                 self.store(part, link::STATE, super::empty_record());
@@ -220,6 +221,13 @@ impl Interpreter {
             _ => return self.set_state(part, record, link::STATE, name, &value),
         }
         Ok(true)
+    }
+
+    pub(super) fn checked_noise(&mut self, noise: Value) -> Res {
+        if !noise.is_none() {
+            self.of_form(&noise, Form::Distribution)?;
+        }
+        Ok(noise)
     }
 
     fn checked_gain(&mut self, sender: &Record, gain: &Value) -> Res<()> {

@@ -75,9 +75,7 @@ impl Interpreter {
     }
 
     fn with_noise(&mut self, signals: Array, noise: &Value) -> Res<Array> {
-        let distribution = self.with_setting(noise, |this, noise| {
-            if noise.is_none() { Ok(noise) } else { this.of_form(&noise, Form::Distribution).map(|_| noise.clone()) }
-        })?;
+        let distribution = self.with_setting(noise, Self::checked_noise)?;
         if distribution.is_none() {
             return Ok(signals);
         }

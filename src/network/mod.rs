@@ -40,7 +40,9 @@ pub mod net {
     /// Those that it declares itself.
     pub const CONNECTIONS: usize = 9;
     pub const IS_MODULE: usize = 10;
-    pub const FIELDS: usize = 11;
+    /// Whether a `module` declaration of its own is being evaluated.
+    pub const ADOPTING: usize = 11;
+    pub const FIELDS: usize = 12;
 }
 
 pub mod layer {

@@ -90,9 +90,18 @@ impl Interpreter {
             let (names, verb) = (names.join("` and `"), if names.len() == 1 { "has" } else { "have" });
             return fail(format!("`{names}` {verb} {total} units, but this is {}", given.describe()));
         }
+        let labels = given.labels(0);
         given = given.reshaped(&[total]);
         let mut start = 0;
         let slice = |(part, units): (&Part, &Array)| {
+            if let (Some(own), Some(wanted)) = (&labels, units.labels(0))
+                && own[start..start + units.size()] != wanted[..]
+            {
+                let name = self.describe_part(*part);
+                return Err(Diagnostic::new(format!("the labels of these values differ from those of {name}"))
+                    .help("values are matched by label only if all the layers name their units")
+                    .into());
+            }
             let positions = Array::vector((start + 1..=start + units.size()).map(|i| i as f64).collect());
             start += units.size();
             Ok((*part, if layers.len() == 1 { given.clone() } else { self.take(&given, 0, &positions)? }.into()))
@@ -168,6 +177,11 @@ impl Interpreter {
                 let unclamped = self.not(&record.values[layer::CLAMPED])?;
                 any = self.binary(Binary::Or, &any, &unclamped)?;
                 free.push((part, unclamped));
+            } else if !self.setting(&record.values[layer::NOISE])?.is_none() {
+                return Err(Diagnostic::new(format!("the noise of `{}` would have no effect", name_of(&record)))
+                    .at(span_of(&record))
+                    .help("no connection reaches it, so it never updates; put `noise` on a connection from it, or add a draw to its input")
+                    .into());
             }
         }
         self.require(&any, || {
