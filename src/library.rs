@@ -28,6 +28,7 @@ pub const PRELUDE: &[Module] = modules!("stdlib/prelude":
 
 /// What `use NAME` can bring in.
 pub const MODULES: &[Module] = modules!("stdlib":
+    "cap2",
     "claims",
     "race",
     "response_time",
@@ -42,6 +43,10 @@ pub const PAPERS: &[Module] = modules!("stdlib/papers":
     "redundancy",
     "hidden",
     "autoassociator",
+    "cap2",
+    "serial_search",
+    "priority",
+    "latching",
 );
 
 impl Module {
