@@ -13,7 +13,7 @@ pub const CONNECTION_FIELDS: &[&str] =
     &["w", "gain", "mask", "sent", "wiring", "from", "to", "name", "copies", "noise", "learn"];
 
 /// The entry of that name in a field that holds a record.
-fn entry<'a>(part: &'a Record, field: usize, name: &str) -> Option<&'a Value> {
+pub(super) fn entry<'a>(part: &'a Record, field: usize, name: &str) -> Option<&'a Value> {
     part.values[field].as_form(Form::Plain)?.get(name)
 }
 

@@ -1,5 +1,6 @@
 //! Resetting, clamping and stepping.
 
+use super::fields::entry;
 use super::{has_role, layer, link, name_of, net, parts_in, span_of};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::eval::{Interpreter, Res, Subscript, Unwind, fail};
@@ -44,6 +45,24 @@ impl Interpreter {
         }
         self.require_numbers(&given, |_, i| nan_in(record, i))?;
         self.coded(&semiring, &given).and_then(|coded| self.fit(&coded, &units))
+    }
+
+    /// Lays a value on a network's inputs or outputs. A record may also name the modules that hold them.
+    fn lay_on(&mut self, target: &Value, ends: usize, value: &Value) -> Res<Vec<(Part, Value)>> {
+        let layers = self.layers_of(target, ends)?;
+        let (Some(by_name), Some(part)) = (value.as_form(Form::Plain), target.as_part()) else {
+            return self.lay_across(&layers, value);
+        };
+        let (record, mut laid) = (self.part(part)?, vec![]);
+        for (name, value) in by_name.fields() {
+            let member = matches!(record.form, Form::Network(_)).then(|| entry(&record, net::MEMBERS, name)).flatten();
+            let reached = member.and_then(|member| self.layers_of(member, ends).ok()).unwrap_or_default();
+            laid.extend(match member {
+                Some(member) if reached.iter().any(|layer| layers.contains(layer)) => self.lay_on(member, ends, value),
+                _ => self.lay_across(&layers, &Record::new(Form::Plain, [(name.clone(), value.clone())]).into()),
+            }?);
+        }
+        Ok(laid)
     }
 
     /// Lays a vector across layers, or a record by their names. Gives the layers that it reaches.
@@ -142,8 +161,7 @@ impl Interpreter {
 
     /// Holds the `out` of a layer, of several, or of a network's input layers.
     pub fn clamp(&mut self, target: &Value, value: &Value) -> Res<()> {
-        let layers = self.layers_of(target, net::INPUTS)?;
-        for (part, value) in self.lay_across(&layers, value)? {
+        for (part, value) in self.lay_on(target, net::INPUTS, value)? {
             let out = self.part(part).and_then(|record| self.activity(&record, &value))?;
             self.store(part, layer::OUT, out);
             self.store(part, layer::CLAMPED, true);
@@ -160,7 +178,7 @@ impl Interpreter {
     pub fn set_target(&mut self, target: &Value, value: &Value) -> Res<()> {
         let layers = self.layers_of(target, net::OUTPUTS)?;
         layers.iter().for_each(|part| self.store(*part, layer::HAS_TARGET, false));
-        for (part, value) in if value.is_none() { vec![] } else { self.lay_across(&layers, value)? } {
+        for (part, value) in if value.is_none() { vec![] } else { self.lay_on(target, net::OUTPUTS, value)? } {
             let wanted = self.part(part).and_then(|record| self.activity(&record, &value))?;
             self.store(part, layer::TARGET, wanted);
             self.store(part, layer::HAS_TARGET, true);
