@@ -96,8 +96,7 @@ fn pooling_breaks_millers_inequality() {
 
 #[test]
 fn a_hidden_layer_learns_parity() {
-    let code =
-        "{ flat: min(flat), accuracy: min(min(two.accuracy, many.accuracy)), epochs: max(max(two.epochs, many.epochs)) }";
+    let code = "{ flat: min(flat), accuracy: min(min(two.accuracy, many.accuracy)), epochs: max(max(two.epochs, many.epochs)) }";
     on_seeds("hidden", &[], code, |found| {
         assert!(found["flat"].as_f64() >= Some(0.25) && found["epochs"].as_f64() <= Some(4.0), "{found}");
         assert_eq!(found["accuracy"], 1);
@@ -191,5 +190,12 @@ fn a_session_keeps_an_experiments_names() {
         let names = netrig::papers::run(&mut session, "confidence", &[("networks".into(), "4".into())]).unwrap();
         assert_eq!((names[0].as_str(), names.last().unwrap().as_str()), ("networks", "results"));
         assert_eq!(session.get("answers").unwrap().rows(), Some(4 * 80));
+    });
+}
+
+#[test]
+fn a_race_network_that_runs_out_of_epochs_has_not_learned() {
+    on_seeds("prn", &[("replications", "50"), ("epochs", "1")], "claims[1]", |epochs| {
+        assert_eq!((&epochs["simulated"], &epochs["mark"]), (&json!("inf"), &json!("not reproduced")));
     });
 }
