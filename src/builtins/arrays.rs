@@ -37,8 +37,7 @@ fn concat(it: &mut Interpreter, parts: &[Value]) -> Res {
         return Ok(first.with_values(columns.iter().map(|column| concat(it, column)).collect::<Res<_>>()?).into());
     }
     if parts.iter().any(|part| part.as_list().is_some() || part.as_text().is_some()) {
-        let items =
-            parts.iter().map(|part| if part.rows().is_some() { it.items(part) } else { Ok(vec![(*part).clone()]) });
+        let items = parts.iter().map(|part| if part.has_rows() { it.items(part) } else { Ok(vec![(*part).clone()]) });
         return Ok(Value::list(items.collect::<Res<Vec<_>>>()?.concat()));
     }
     let arrays = parts
@@ -193,9 +192,9 @@ pub const BUILTINS: &[Builtin] = &[
         about: "The rows of `x`, `each` times each, and all that `times` times.",
         example: "repeat([1, 2], 2, each: 2) # [1, 1, 2, 2, 1, 1, 2, 2]",
         run: |it, args| {
-            let rows = if args[0].rows().is_some() { args[0].clone() } else { it.stack_rows(vec![args[0].clone()])? };
-            let (count, times, each) =
-                (rows.rows().unwrap_or(0), args.read(1, |n| it.count(n))?, args.read(2, |n| it.count(n))?);
+            let rows = if args[0].has_rows() { args[0].clone() } else { it.stack_rows(vec![args[0].clone()])? };
+            let count = it.length(&rows).and_then(|count| it.count(&count))?;
+            let (times, each) = (args.read(1, |n| it.count(n))?, args.read(2, |n| it.count(n))?);
             let positions = (0..checked_size(&[count, times, each])?).map(|i| (i / each % count + 1) as f64);
             it.rows_at(&rows, Value::vector(positions.collect()))
         },

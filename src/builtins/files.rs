@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::eval::{Args, Builtin, Interpreter, Res, Subscript, fail};
 use crate::files::patterns::{self, Choice, Side};
 use crate::files::{self, Column, Header, ReadOptions, disk};
-use crate::value::{Array, Form, Kind, List, Record, Value, display};
+use crate::value::{Array, Form, Kind, Record, Value, display};
 
 pub const BUILTINS: &[Builtin] = &[
     Builtin {
@@ -109,7 +109,7 @@ fn read_table(it: &mut Interpreter, args: &mut Args) -> Res {
         Column::Text { cells, fault } => {
             let blame = fault
                 .map(|fault| arcstr::format!("{}; {}", fault.message, fault.help.unwrap_or("correct it there".into())));
-            Value::List(Arc::new(List { items: cells.into_iter().map(Value::Text).collect(), blame }))
+            Value::blamed_list(cells.into_iter().map(Value::Text).collect(), blame)
         }
     };
     let table = files::read_table(&path(it, args, 0)?, &options)?;

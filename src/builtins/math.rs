@@ -65,7 +65,7 @@ pub const BUILTINS: &[Builtin] = &[
             for (i, condition) in it.items(&args[0])?.iter().enumerate() {
                 let side = &args[if it.flag(condition)? { 1 } else { 2 }];
                 chosen.push(match side.rows() {
-                    None => side.clone(),
+                    _ if !side.has_rows() => side.clone(),
                     rows if rows == args[0].rows() => it.item(side, &(i + 1).into())?,
                     _ => return Err(it.expected("as many items as conditions", side)),
                 });

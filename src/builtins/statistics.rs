@@ -20,7 +20,7 @@ fn extreme(it: &mut Interpreter, args: &Args, op: Binary, along: Fold) -> Res {
         (Value::None, _) => fold(it, args, along),
         (other, Value::None) => it.binary(op, &args[0], other),
         _ => Err(Diagnostic::new("this takes one array and `per`, or two arrays")
-            .help("for more, make them one: `max([a, b, c])`")
+            .help("for more, make them one: `max([a, b, c])`; for each row, write `max(m, per: \"row\")`")
             .into()),
     }
 }

@@ -1,6 +1,7 @@
 //! Printing, failing, and asking what a value is.
 
-use crate::eval::{Builtin, fail};
+use crate::diagnostic::Diagnostic;
+use crate::eval::Builtin;
 use crate::value::{Form, Value, display, json};
 
 fn kind(value: &Value) -> Option<&'static str> {
@@ -30,6 +31,10 @@ fn kind(value: &Value) -> Option<&'static str> {
     })
 }
 
+fn failure(message: &Value) -> Diagnostic {
+    message.check_writable().err().unwrap_or_else(|| Diagnostic::new(display::cell(message, None)))
+}
+
 pub const BUILTINS: &[Builtin] = &[
     Builtin {
         signature: "print(...)",
@@ -37,6 +42,7 @@ pub const BUILTINS: &[Builtin] = &[
         example: "print(\"rt = {0.4567:.2}\") # none",
         run: |it, args| {
             it.outside_recording("it prints")?;
+            (0..args.values.len()).try_for_each(|i| args.read(i, |value| Ok(value.check_writable()?)))?;
             let shown: Vec<String> = args.values.iter().map(|value| it.show(value)).collect();
             let gap = if shown.iter().any(|text| text.contains('\n')) { "\n" } else { " " };
             it.print(&(shown.join(gap) + "\n")).map(|()| Value::None)
@@ -48,14 +54,14 @@ pub const BUILTINS: &[Builtin] = &[
         example: "to_json([1, 0.5]) # \"[1,0.5]\"",
         run: |it, args| {
             it.need_known(&args[0], "it makes text from a number that varies")?;
-            args.read(0, |x| Ok(Value::text(json::to_json(x)?.to_string())))
+            args.read(0, |x| Ok(Value::text(x.check_writable().and_then(|()| json::to_json(x))?.to_string())))
         },
     },
     Builtin {
         signature: "fail(message)",
         about: "Stops with an error.",
         example: "if 1 > 2 { fail(\"impossible\") } # none",
-        run: |_, args| fail(display::cell(&args[0], None)),
+        run: |_, args| Err(failure(&args[0]).into()),
     },
     Builtin {
         signature: "assert(condition, message = \"this does not hold\")",
@@ -63,8 +69,7 @@ pub const BUILTINS: &[Builtin] = &[
         example: "assert([1, 2] > 0) # none",
         run: |it, args| {
             args.read(0, |condition| it.booleans(condition))?;
-            it.require(&args[0], || crate::diagnostic::Diagnostic::new(display::cell(&args[1], None)))
-                .map(|()| Value::None)
+            it.require(&args[0], || failure(&args[1])).map(|()| Value::None)
         },
     },
     Builtin {

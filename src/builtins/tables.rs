@@ -109,7 +109,7 @@ pub const BUILTINS: &[Builtin] = &[
                 return crate::eval::fail(format!("there are {} names for {} values", names.len(), values.len()));
             }
             let fields = crate::value::Record::table(names.into_iter().zip(values).collect())?;
-            crate::eval::shallow(crate::value::Record { form: Form::Plain, ..fields }.into())
+            Ok(crate::value::Record::named(Form::Plain, fields.names, fields.values).into())
         },
     },
     Builtin {

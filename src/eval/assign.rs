@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::expr::within_limits;
 use super::index::{Pick, along};
 use super::ragged::Ragged;
 use super::{Interpreter, Res, Subscript, fail};
@@ -54,7 +55,7 @@ impl Interpreter {
                 return self.set_part_field(part, &name, op, value);
             }
             let old = self.part_field(part, &name)?;
-            let new = self.changed(old, &path[rest..], op, value)?;
+            let new = self.changed(old, &path[rest..], op, value).and_then(within_limits)?;
             return self.set_part_field(part, &name, None, new);
         }
         let Some(variable) = variable else {
@@ -63,7 +64,7 @@ impl Interpreter {
         self.check_assignable(variable)?;
         // Taking the value out leaves it unshared, so that an element changes in place.
         let old = self.replace(variable.place, Value::None);
-        let new = self.changed(old, &path, op, value)?;
+        let new = self.changed(old, &path, op, value).and_then(within_limits)?;
         self.declare(variable.place, new);
         Ok(())
     }
@@ -104,7 +105,10 @@ impl Interpreter {
         };
         let slot = match (&old, step) {
             (Value::Record(record), Step::Field(name)) if matches!(record.form, Form::Plain | Form::Table) => {
-                record.find(&name.text).map_err(|fault| fault.at(name.span).note("`with` adds a column to a table"))?
+                record.find(&name.text).map_err(|fault| match record.form {
+                    Form::Table => fault.at(name.span).note("`with` adds a column to a table"),
+                    _ => fault.at(name.span),
+                })?
             }
             (Value::Record(record), Step::Index(at))
                 if let ([Subscript::At(Value::Text(name))], Form::Plain | Form::Table) = (&at[..], record.form) =>
@@ -133,12 +137,10 @@ impl Interpreter {
             _ => return Err(self.expected("an array, a list, a record or a table's column to change", &old)),
         };
         let rows = old.as_form(Form::Table).map(|_| self.length(&old)).transpose()?;
-        let children = old.children_mut().expect("it has the slot");
-        let new = self.changed(std::mem::take(&mut children[slot]), rest, op, value)?;
-        children[slot] = match rows {
-            Some(rows) if rest.is_empty() => self.column_of(new, &rows)?,
-            _ => new,
-        };
+        old.change_child(slot, |child| match (self.changed(child, rest, op, value)?, rows) {
+            (new, Some(rows)) if rest.is_empty() => self.column_of(new, &rows),
+            (new, _) => Ok(new),
+        })?;
         Ok(old)
     }
 

@@ -3,15 +3,17 @@
 //! A program is first recorded with all that it reads as constants. When its site is reached with
 //! other numbers, those become its inputs, unless the recording needs to know them.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arcstr::ArcStr;
 
+use super::location::Location;
 use super::recording::{Recording, obstacle};
+use super::site::Site;
 use super::template::{Template, Widening};
 use super::{Interpreter, Obstacle, Res, Unwind, lock, ragged};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
 use crate::lanes::Program;
 use crate::lanes::graph::Var;
 use crate::value::{Data, Form, Value};
@@ -20,45 +22,6 @@ use crate::value::{Data, Form, Value};
 const KEPT: usize = 24;
 /// The expressions that one recording may evaluate.
 const MAX_TICKS: u64 = 3_000_000;
-
-/// Somewhere that a program's values come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Location {
-    Slot(u32),
-    Closure,
-    Seed,
-    Global(u32),
-    Part(u32),
-}
-
-/// A loop or an experiment in the source: its programs, and how it has run.
-#[derive(Default)]
-pub(super) struct Site {
-    entries: Mutex<Vec<Arc<Entry>>>,
-    pub is_experiment: AtomicBool,
-    /// Ticks spent, and rounds or cells run, at once.
-    pub ticks: AtomicU64,
-    pub eager_rounds: AtomicU64,
-    /// Rounds or cells run as a program.
-    pub recorded: AtomicU64,
-    pub recordings: AtomicUsize,
-    pub lanes: AtomicUsize,
-    pub refills: AtomicBool,
-    pub cold_until: AtomicU64,
-    pub needs_first_round: AtomicBool,
-    /// One bit for each factor of a sweep that its programs need to know.
-    pub fixed_factors: AtomicU64,
-    /// What last kept it from being recorded, or stopped its program.
-    pub hindrance: Mutex<Option<Diagnostic>>,
-}
-
-impl Site {
-    pub fn note_trap(&self, entry: &Entry) {
-        if let Some(trap) = &entry.trap {
-            lock(&self.hindrance).get_or_insert_with(|| trap.clone());
-        }
-    }
-}
 
 pub(super) struct Request<'a> {
     /// Slots whose numbers are inputs from the start.
@@ -79,6 +42,8 @@ pub(super) struct Entry {
     /// The count of cells that it was laid out for.
     cells: usize,
     rounds: Option<usize>,
+    /// It was recorded where drawing is allowed.
+    may_draw: bool,
     pub program: Program,
     /// Its unknown arrays are numbered as the program's outputs.
     pub result: Value,
@@ -125,38 +90,6 @@ pub(super) struct Refusal {
 type Body<'a> = &'a dyn Fn(&mut Interpreter) -> Res;
 
 impl Interpreter {
-    pub(super) fn site(&mut self, span: Span) -> Arc<Site> {
-        let shared = &self.shared;
-        self.sites.entry(span).or_insert_with(|| lock(&shared.sites).entry(span).or_default().clone()).clone()
-    }
-
-    fn at_location(&self, location: Location) -> Value {
-        let item = |all: &Value, i: u32| all.children().and_then(|all| all.get(i as usize)).cloned();
-        match location {
-            Location::Slot(slot) => self.stack.get(self.frame.base + slot as usize).cloned(),
-            Location::Closure => Some(self.frame.closure.clone()),
-            // As text, it is never widened to an input.
-            Location::Seed => Some(Value::text(self.seed.to_string())),
-            Location::Global(index) => item(&self.globals, index),
-            Location::Part(part) => item(&self.heap, part),
-        }
-        .unwrap_or(Value::Unsettled)
-    }
-
-    fn put_at(&mut self, location: Location, value: Value) {
-        match location {
-            Location::Slot(slot) => self.stack[self.frame.base + slot as usize] = value,
-            Location::Closure => self.frame.closure = value,
-            Location::Seed => {}
-            Location::Global(index) => self.set_global(index, value),
-            Location::Part(part) => self.heap.children_mut().expect("the heap is a record")[part as usize] = value,
-        }
-    }
-
-    fn at_locations(&self, locations: &[Location]) -> Value {
-        Value::list(locations.iter().map(|location| self.at_location(*location)).collect())
-    }
-
     /// The program's inputs, if it is right for the present state.
     pub(super) fn inputs_for(&self, entry: &Entry) -> Option<Vec<Data>> {
         let bindings = entry.expects.bind(&self.at_locations(&entry.reads), &[])?;
@@ -175,6 +108,7 @@ impl Interpreter {
         let mut entries = lock(&site.entries).clone();
         let similar_count = |cells: usize| (cells.min(256) / 2..=cells.min(256) * 2).contains(&request.cells.min(256));
         entries.retain(|entry| entry.factors == request.factors && similar_count(entry.cells));
+        entries.retain(|entry| !entry.may_draw || self.no_draws.is_none());
         if let Some(entry) = entries.iter().rev().find(|entry| self.inputs_for(entry).is_some()) {
             return Ok(Ok(entry.clone()));
         }
@@ -331,6 +265,7 @@ impl Interpreter {
             factor_vars: factors.to_vec(),
             cells: request.cells,
             rounds: first_trips(&graph.body),
+            may_draw: self.no_draws.is_none(),
             program: Program::new(
                 graph,
                 request.cells,

@@ -237,15 +237,10 @@ impl Interpreter {
                 .help("does a function call itself without end?")
                 .into());
         }
-        if let Some(recording) = &self.recording {
-            if self.calls > recording.calls + MAX_RECORDED_CALLS {
-                return Err(obstacle("it recurses", vec![], true));
-            }
-            if self.ticks > recording.deadline {
-                return Err(obstacle("it is too long to record", vec![], true));
-            }
+        if self.recording.as_ref().is_some_and(|recording| self.calls > recording.calls + MAX_RECORDED_CALLS) {
+            return Err(obstacle("it recurses", vec![], true));
         }
-        self.check_interrupt()?;
+        self.poll()?;
         self.calls += 1;
         let slots = std::iter::repeat_n(Value::None, inner.function.slots as usize);
         let result = self.in_frame(closure.clone(), slots, body);

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::loops::{Loop, is_numeric, slots_with};
 use super::ragged::Ragged;
-use super::{Interpreter, Res, Subscript, expr::shallow};
-use crate::diagnostic::{Diagnostic, Span};
+use super::{Interpreter, Res, Subscript, Unwind};
+use crate::diagnostic::Span;
 use crate::kernels::Binary;
 use crate::syntax::ast::{Expr, Variable};
-use crate::value::{Array, Form, Pile, Value, checked_size};
+use crate::value::{Array, Form, Pile, Value, checked_items, checked_size};
 
 /// Up to this many items are computed one by one, without a loop.
 const FEW: usize = 4;
@@ -16,31 +16,38 @@ const FEW: usize = 4;
 impl Interpreter {
     /// An array if the items are numbers, booleans or arrays of one shape, and otherwise a list.
     pub fn stack_rows(&mut self, items: Vec<Value>) -> Res {
+        items.iter().try_for_each(|item| self.need_shape(item))?;
+        let shape = items.first().and_then(shape_of);
+        if items.iter().any(|item| shape.is_none() || shape_of(item) != shape) {
+            return Ok(Value::list(items));
+        }
         if !self.is_recording() {
             let mut pile = Pile::default();
             items.into_iter().try_for_each(|item| pile.push(item))?;
             return Ok(pile.finish());
         }
-        // Whether these make an array or a list is not known.
-        if let Some(item) = items.iter().find(|item| Ragged::of(item).is_some() || matches!(item, Value::Unsettled)) {
-            return Err(self.expected("an item", item));
-        }
-        let rows: Option<Vec<Array>> = items.iter().map(Value::as_array).collect();
-        let Some(rows) = rows.filter(|rows| rows.iter().all(|row| row.shape == rows[0].shape)) else {
-            return Ok(Value::list(items));
-        };
+        let rows: Vec<Array> = items.iter().filter_map(Value::as_array).collect();
         let Some(first) = rows.first() else { return Ok(Value::vector(vec![])) };
         let like = rows.iter().try_fold(first.clone(), |like, row| like.in_common_with(row))?;
         let flat = self.join_flat(&rows, &[rows.len() * like.size()])?;
         Ok(like.stacked_with(rows.len(), flat.data).into())
     }
 
+    /// Whether items make an array or a list depends on their shapes.
+    fn need_shape(&self, item: &Value) -> Res<()> {
+        match item {
+            Value::Unsettled => Err(self.expected("an item", item)),
+            _ if matches!(item.form(), Some(Form::Selection | Form::Prefix)) => Err(self.expected("an item", item)),
+            _ => Ok(()),
+        }
+    }
+
     /// One more row. Known rows that nothing else holds grow in place.
     pub fn append(&mut self, rows: Value, item: Value) -> Res {
         match (rows, item.as_array()) {
-            (Value::List(mut list), _) => {
-                Arc::make_mut(&mut list).items.push(shallow(item)?);
-                Ok(Value::List(list))
+            (mut list @ Value::List(_), _) => {
+                list.change_child(list.rows().unwrap_or(0), |_| Ok::<_, Unwind>(item))?;
+                Ok(list)
             }
             (Value::Array(array), _) if array.shape[..] == [0] => self.stack_rows(vec![item]),
             (Value::Array(array), Some(row)) if array.rank() > 0 && array.shape[1..] == row.shape[..] => {
@@ -68,8 +75,9 @@ impl Interpreter {
             }
             (table, _) if table.form() == Some(Form::Table) => self.append_row(table, &item),
             (rows, _) => {
+                self.need_shape(&item)?;
                 let mut items = self.items(&rows)?;
-                items.push(shallow(item)?);
+                items.push(item);
                 Ok(Value::list(items))
             }
         }
@@ -78,7 +86,7 @@ impl Interpreter {
     /// All the rows.
     pub fn items(&mut self, rows: &Value) -> Res<Vec<Value>> {
         let count = self.length(rows).and_then(|count| self.count(&count))?;
-        (1..=count).map(|i| self.item(rows, &i.into())).collect()
+        (1..=checked_items(count)?).map(|i| self.item(rows, &i.into())).collect()
     }
 
     pub(super) fn comprehension(
@@ -105,7 +113,8 @@ impl Interpreter {
         } else {
             let mut results = vec![];
             for i in 1..=count {
-                self.check_interrupt()?;
+                self.poll()?;
+                checked_items(results.len())?;
                 bind(self, &items, i.into())?;
                 let wanted = filter.map_or(Ok(true), |filter| {
                     self.eval(filter).and_then(|wanted| self.flag(&wanted)).map_err(|u| u.at(filter.span))
@@ -129,7 +138,8 @@ impl Interpreter {
         item: &dyn Fn(&mut Self, &Value, Value) -> Res,
     ) -> Res {
         if count <= FEW && !by_field {
-            let items = (1..=count).map(|i| item(self, &shared, i.into())).collect::<Res<_>>()?;
+            let items =
+                (1..=count).map(|i| self.poll().and_then(|()| item(self, &shared, i.into()))).collect::<Res<_>>()?;
             return self.stack_rows(items);
         }
         let first = item(self, &shared, 1.0.into())?;
@@ -139,7 +149,8 @@ impl Interpreter {
             }
             None if first.as_array().is_some() || by_field => self.repeated(&first, count)?,
             None => {
-                let rest = (2..=count).map(|i| self.check_interrupt().and_then(|()| item(self, &shared, i.into())));
+                let rest =
+                    (2..=checked_items(count)?).map(|i| self.poll().and_then(|()| item(self, &shared, i.into())));
                 let items = std::iter::once(Ok(first)).chain(rest).collect::<Res<_>>()?;
                 return self.stack_rows(items);
             }
@@ -183,10 +194,13 @@ impl Interpreter {
             _ if self.is_recording() => Err(self.unknown(i, "its items differ in kind or shape")),
             (room, _) => {
                 let mut room = if room.as_list().is_some() { room } else { Value::list(self.items(&room)?) };
-                let items = room.children_mut().ok_or_else(|| Diagnostic::new("these items differ in kind"))?;
-                items[self.count(i)? - 1] = new;
+                room.change_child(self.count(i)? - 1, |_| Ok::<_, Unwind>(new))?;
                 Ok(room)
             }
         }
     }
+}
+
+fn shape_of(item: &Value) -> Option<&[usize]> {
+    if let Value::Array(array) = item { Some(&array.shape) } else { item.as_number().map(|_| &[][..]) }
 }

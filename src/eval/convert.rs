@@ -37,6 +37,9 @@ impl Interpreter {
                         _ => fault.label("its items differ in shape"),
                     }
                 }
+                _ if value.form() == Some(Form::Distribution) => {
+                    fault.help("`draw(d)` samples it, and `draw(d, n)` n times")
+                }
                 _ => fault,
             })
         })

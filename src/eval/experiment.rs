@@ -124,7 +124,7 @@ impl Interpreter {
         if self.is_recording() {
             return self.record_cells(cells);
         }
-        let Gathered { names, piles, rows } = self.run_cells(cells)?;
+        let Gathered { names, piles, rows, .. } = self.run_cells(cells)?;
         Ok((names, piles.into_iter().map(Pile::finish).collect(), rows))
     }
 
@@ -218,7 +218,7 @@ impl Interpreter {
     }
 
     fn seed_key(&mut self) -> Data {
-        self.touch(super::cache::Location::Seed);
+        self.touch(super::location::Location::Seed);
         Data::One(f64::from_bits(self.seed))
     }
 }

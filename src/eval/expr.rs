@@ -3,20 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cache::Location;
+use super::location::Location;
 use super::recording::obstacle;
 use super::{Interpreter, Res, Subscript, fail};
 use crate::diagnostic::Diagnostic;
 use crate::kernels::Unary;
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Function, Name, Piece, Place, UnaryOp};
-use crate::value::{Closure, Form, Kind, Record, Value, display};
+use crate::value::{Form, Kind, Record, Value, checked_text, display};
 
 /// How many expressions may be under evaluation at once, over all calls.
 const MAX_NESTING: usize = 40_000;
-/// How deep lists, records and functions may lie inside one another.
-const MAX_VALUE_DEPTH: usize = 200;
-/// The most bytes in one text.
-const MAX_TEXT: usize = 100_000_000;
 
 impl Interpreter {
     pub fn eval(&mut self, expr: &Expr) -> Res {
@@ -41,7 +37,10 @@ impl Interpreter {
         let result =
             if self.nesting > MAX_NESTING { fail("these calls go too deep") } else { self.eval_compound(expr) };
         self.nesting -= 1;
-        result.map_err(|unwind| unwind.at(expr.span))
+        match result {
+            Ok(value) if value.children().is_none() => Ok(value),
+            result => result.and_then(within_limits).map_err(|unwind| unwind.at(expr.span)),
+        }
     }
 
     fn eval_compound(&mut self, expr: &Expr) -> Res {
@@ -67,13 +66,13 @@ impl Interpreter {
             }
             ExprKind::List(items) => {
                 let items = items.iter().map(|item| self.eval(item)).collect::<Res<_>>()?;
-                self.stack_rows(items).and_then(shallow)
+                self.stack_rows(items)
             }
             ExprKind::Comprehension { item, variable, items, filter } => {
-                self.comprehension(item, variable, items, filter.as_deref(), expr.span).and_then(shallow)
+                self.comprehension(item, variable, items, filter.as_deref(), expr.span)
             }
-            ExprKind::Record(fields) => self.record(fields).and_then(|record| shallow(record.into())),
-            ExprKind::With(base, fields) => self.with(base, fields).and_then(shallow),
+            ExprKind::Record(fields) => self.record(fields).map(Value::from),
+            ExprKind::With(base, fields) => self.with(base, fields),
             ExprKind::Field(owner, name) => {
                 let owner = self.eval(owner)?;
                 self.field(&owner, name)
@@ -86,7 +85,7 @@ impl Interpreter {
                 }
             }
             ExprKind::Call(callee, arguments) => self.call_expression(callee, arguments, expr.span, None),
-            ExprKind::Function(function) => shallow(self.close(function)),
+            ExprKind::Function(function) => Ok(self.close(function)),
             ExprKind::Block { statements, slots } => {
                 let result = self.statements(statements);
                 self.clear(slots);
@@ -181,7 +180,7 @@ impl Interpreter {
 
     pub(crate) fn close(&mut self, function: &Arc<Function>) -> Value {
         let captures = function.captures.iter().map(|place| self.read(*place)).collect();
-        Value::Closure(Arc::new(Closure { function: function.clone(), captures }))
+        Value::closure(function.clone(), captures)
     }
 
     pub(super) fn field(&mut self, owner: &Value, name: &Name) -> Res {
@@ -192,6 +191,9 @@ impl Interpreter {
             Value::Part(part) => self.part_field(*part, &name.text),
             _ => Err(self.expected(&format!("something with a field `{}`", name.text), owner).amend(
                 |fault| match owner {
+                    Value::Array(_) | Value::List(_) if name.text == "append" => {
+                        fault.help("write `x = append(x, item)`")
+                    }
                     Value::Array(_) => fault.help(format!("a function goes in front: `{}(x)`", name.text)),
                     Value::List(_) => {
                         fault.help(format!("take it from each: `[item.{} for item in items]`", name.text))
@@ -204,7 +206,7 @@ impl Interpreter {
 
     pub(crate) fn record(&mut self, fields: &[(Name, Expr)]) -> Res<Record> {
         let values = fields.iter().map(|(_, value)| self.eval(value)).collect::<Res<_>>()?;
-        Ok(Record { form: Form::Plain, names: fields.iter().map(|(name, _)| name.text.clone()).collect(), values })
+        Ok(Record::named(Form::Plain, fields.iter().map(|(name, _)| name.text.clone()).collect(), values))
     }
 
     fn with(&mut self, base: &Expr, fields: &[(Name, Expr)]) -> Res {
@@ -269,14 +271,13 @@ impl Interpreter {
                 Piece::Value { value, decimals } => {
                     let value = self.eval(value)?;
                     self.need_text(&value)?;
+                    value.check_writable()?;
                     text.push_str(
                         &value.as_part().map_or_else(|| display::cell(&value, *decimals), |p| self.describe_part(p)),
                     );
                 }
             }
-            if text.len() > MAX_TEXT {
-                return fail(format!("this text is longer than {MAX_TEXT} bytes"));
-            }
+            checked_text(text.len())?;
         }
         Ok(Value::text(text))
     }
@@ -291,10 +292,8 @@ impl Interpreter {
     }
 }
 
-/// Refuses a value that has been wrapped in itself again and again: every walk over values recurses.
-pub(crate) fn shallow(value: Value) -> Res {
-    if value.depth() > MAX_VALUE_DEPTH {
-        return fail(format!("this value is nested more than {MAX_VALUE_DEPTH} deep"));
-    }
+/// Every value that an expression gives, or an assignment changes, passes this.
+pub(super) fn within_limits(value: Value) -> Res {
+    value.check_extent()?;
     Ok(value)
 }

@@ -8,7 +8,7 @@ use arcstr::ArcStr;
 use super::cache::Entry;
 use super::table::same_fields;
 use crate::diagnostic::Diagnostic;
-use crate::value::{Form, Pile, Value};
+use crate::value::{Form, Pile, Value, checked_size};
 
 #[derive(Default)]
 pub struct Gathered {
@@ -17,10 +17,30 @@ pub struct Gathered {
     pub piles: Vec<Pile>,
     /// If the cells give tables: how many rows each gave.
     pub rows: Option<Vec<usize>>,
+    /// How many cells it holds.
+    pub(super) cells: usize,
 }
 
 fn fields_of(value: &Value) -> Option<&crate::value::Record> {
     value.as_form(Form::Plain).or(value.as_form(Form::Table))
+}
+
+impl Entry {
+    /// Whether its outputs can be stacked as they are, without making a value for each cell.
+    pub(super) fn gives_columns(&self) -> bool {
+        let unknown = |value: &Value| matches!(value, Value::Array(array) if array.known().is_none());
+        let flat = |value: &Value| unknown(value) || !value.any(&unknown);
+        fields_of(&self.result).map_or(flat(&self.result), |record| record.values.iter().all(flat))
+    }
+
+    /// Refuses so many cells beforehand if their results would make too large an array.
+    pub(super) fn check_room(&self, cells: usize) -> Result<(), Diagnostic> {
+        let fields = fields_of(&self.result).map_or(std::slice::from_ref(&self.result), |record| &record.values);
+        fields
+            .iter()
+            .filter_map(Value::as_array)
+            .try_for_each(|array| checked_size(&array.stacked_with(cells, vec![]).shape).map(drop))
+    }
 }
 
 impl Gathered {
@@ -45,21 +65,19 @@ impl Gathered {
         let fields = self.admit(result)?;
         let is_table = self.rows.as_mut().map(|rows| rows.push(result.rows().unwrap_or(0))).is_some();
         let mut pairs = self.piles.iter_mut().zip(fields);
-        pairs.try_for_each(|(pile, field)| if is_table { pile.extend_rows(field) } else { pile.push(field.clone()) })
+        pairs
+            .try_for_each(|(pile, field)| if is_table { pile.extend_rows(field) } else { pile.push(field.clone()) })?;
+        self.cells += 1;
+        Ok(())
     }
 
-    /// Adds some of the cells of a program's run.
+    /// Adds some of the cells of a run of a program that gives columns.
     pub(super) fn push_run(
         &mut self,
         entry: &Entry,
         outputs: &[Vec<f64>],
         cells: Range<usize>,
     ) -> Result<(), Diagnostic> {
-        let unknown = |value: &Value| matches!(value, Value::Array(array) if array.known().is_none());
-        let flat = |value: &Value| unknown(value) || !value.any(&unknown);
-        if !fields_of(&entry.result).map_or(flat(&entry.result), |record| record.values.iter().all(flat)) {
-            return cells.into_iter().try_for_each(|cell| self.push(&entry.fill(outputs, cell)));
-        }
         let (fields, count) = (self.admit(&entry.result)?, cells.len());
         let rows = self.rows.as_mut().map(|all| {
             let rows = entry.result.rows().unwrap_or(0);
@@ -79,6 +97,7 @@ impl Gathered {
                 (_, None) => (0..count).try_for_each(|_| pile.push(field.clone()))?,
             }
         }
+        self.cells += count;
         Ok(())
     }
 }

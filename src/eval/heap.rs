@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Interpreter;
-use super::cache::Location;
+use super::location::Location;
 use crate::value::{Form, Part, Record, Value};
 
 impl Interpreter {

@@ -1,11 +1,14 @@
 //! Loops outside any recording. Their rounds run at once until the loop proves hot; the rest then run
 //! as a one-lane program, which hands a round back whenever it cannot do it.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::cache::{Entry, Request, Site};
+use super::cache::{Entry, Request};
 use super::loops::Loop;
+use super::site::Site;
 use super::{Interpreter, Res, Unwind};
+use crate::kernels::Binary;
 use crate::lanes::Batch;
 use crate::value::Value;
 
@@ -23,6 +26,21 @@ enum Stretch {
     /// So many rounds are done, and the next must run at once.
     Trapped(f64),
     Unrecordable,
+}
+
+/// The slots that hold a slice's first and last round, and how many rounds have ended without a `break`.
+#[derive(Clone, Copy)]
+struct Counters {
+    from: u32,
+    to: u32,
+    ended: u32,
+}
+
+/// What one start of a program did.
+struct Slice {
+    done: f64,
+    trapped: bool,
+    broke: bool,
 }
 
 impl Interpreter {
@@ -50,7 +68,6 @@ impl Interpreter {
         let (mut next, mut wait, mut retry) = (first, 1.0, first + f64::from(site.needs_first_round.load(Relaxed)));
         let older_parts = self.heap_size();
         while next <= last {
-            self.check_interrupt()?;
             if next >= retry && !self.shared.options.eager && site.is_hot(last - next + 1.0) {
                 let (stretch, fresh) = (self.run_stretch(this_loop, site, next, last, report)?, next == first);
                 let done = match stretch {
@@ -80,52 +97,18 @@ impl Interpreter {
     }
 
     fn run_stretch(&mut self, this_loop: &Loop, site: &Site, first: f64, last: f64, report: Report) -> Res<Stretch> {
-        let (mut next, mut slice) = (first, None);
+        let mut next = first;
         loop {
-            let rounds = last.is_finite().then_some((last - next + 1.0) as usize);
-            // The slots hold the ends of the slice, and how many rounds have ended without a `break`.
-            let ran = self.holding(Value::None, |this, from| {
-                this.holding(Value::None, |this, to| {
+            let Some(Slice { done, trapped, broke }) = self.holding(next.into(), |this, from| {
+                this.holding(last.into(), |this, to| {
                     this.holding(0.0.into(), |this, ended| {
-                        this.set_local(from, next.into());
-                        this.set_local(to, last.into());
-                        let body = |this: &mut Self, counter: Value| {
-                            this.round(this_loop, counter)?;
-                            let count = this.local(ended);
-                            let count = this.binary(crate::kernels::Binary::Add, &count, &1.0.into())?;
-                            this.set_local(ended, count);
-                            Ok(())
-                        };
-                        let counted = Loop { site: this_loop.site, slots: this_loop.slots.clone(), body: &body };
-                        let record = |this: &mut Self| {
-                            let ends = (this.local(from), this.local(to));
-                            this.record_loop(&counted, (&ends.0, &ends.1), rounds, false, &mut vec![])?;
-                            Ok(Value::None)
-                        };
-                        let request = Request { inputs: &[from, to], factors: &[], cells: 1, keeps_state: true };
-                        let Ok(entry) = this.program(site, &request, &record)? else { return Ok(None) };
-                        let cost = entry.program.cost() / entry.trips();
-                        let size = *slice.get_or_insert((SLICE / cost.max(1.0)).max(2.0).floor());
-                        let mut asked = size.min(last - next + 1.0);
-                        let mut batch = this.run_once(&entry, to, next + asked - 1.0)?;
-                        let trapped = !batch.trapped.is_empty();
-                        if trapped {
-                            // It ran on copies, so the same program can stop just short of the trap.
-                            asked = batch.rounds as f64;
-                            batch = this.run_once(&entry, to, next + asked - 1.0)?;
-                            site.note_trap(&entry);
-                        }
-                        if !batch.trapped.is_empty() {
-                            return Ok(Some((0.0, true, false)));
-                        }
-                        this.stream = batch.stream;
-                        this.take_state(&entry, batch.outputs);
-                        let done = this.local(ended).as_number().unwrap_or(0.0);
-                        Ok(Some((done, trapped, done < asked)))
+                        let counters = Counters { from, to, ended };
+                        let entry = this.loop_program(this_loop, site, counters, last - next + 1.0)?;
+                        entry.map(|entry| this.run_slice(site, &entry, counters, next, last)).transpose()
                     })
                 })
-            })?;
-            let Some((done, trapped, broke)) = ran else {
+            })?
+            else {
                 return Ok(if next == first { Stretch::Unrecordable } else { Stretch::Trapped(next - first) });
             };
             site.recorded.fetch_add(done as u64 + u64::from(broke), Relaxed);
@@ -138,6 +121,49 @@ impl Interpreter {
             }
             report(self, next);
         }
+    }
+
+    fn loop_program(
+        &mut self,
+        this_loop: &Loop,
+        site: &Site,
+        counters: Counters,
+        rounds: f64,
+    ) -> Res<Option<Arc<Entry>>> {
+        let Counters { from, to, ended } = counters;
+        let body = |this: &mut Self, counter: Value| {
+            this.round(this_loop, counter)?;
+            let count = this.local(ended);
+            this.binary(Binary::Add, &count, &1.0.into()).map(|count| this.set_local(ended, count))
+        };
+        let counted = Loop { site: this_loop.site, slots: this_loop.slots.clone(), body: &body };
+        let record = |this: &mut Self| {
+            let (first, last) = (this.local(from), this.local(to));
+            let rounds = rounds.is_finite().then_some(rounds as usize);
+            this.record_loop(&counted, (&first, &last), rounds, false, &mut vec![]).map(|()| Value::None)
+        };
+        let request = Request { inputs: &[from, to], factors: &[], cells: 1, keeps_state: true };
+        Ok(self.program(site, &request, &record)?.ok())
+    }
+
+    fn run_slice(&mut self, site: &Site, entry: &Entry, counters: Counters, first: f64, last: f64) -> Res<Slice> {
+        let cost = entry.program.cost() / entry.trips();
+        let mut asked = (SLICE / cost.max(1.0)).max(2.0).floor().min(last - first + 1.0);
+        let mut batch = self.run_once(entry, counters.to, first + asked - 1.0)?;
+        let trapped = !batch.trapped.is_empty();
+        if trapped {
+            // It ran on copies, so the same program can stop just short of the trap.
+            asked = batch.rounds as f64;
+            batch = self.run_once(entry, counters.to, first + asked - 1.0)?;
+            site.note_trap(entry);
+        }
+        if !batch.trapped.is_empty() {
+            return Ok(Slice { done: 0.0, trapped, broke: false });
+        }
+        self.stream = batch.stream;
+        self.take_state(entry, batch.outputs);
+        let done = self.local(counters.ended).as_number().unwrap_or(0.0);
+        Ok(Slice { done, trapped, broke: done < asked })
     }
 
     fn run_once(&mut self, entry: &Entry, last_slot: u32, last: f64) -> Res<Batch> {

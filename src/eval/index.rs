@@ -8,7 +8,7 @@ use super::ragged::Ragged;
 use super::{Interpreter, Res, Unwind, fail};
 use crate::diagnostic::Diagnostic;
 use crate::kernels::{Access, Axis, Binary, Func, Op};
-use crate::value::{Array, Form, Kind, Labels, List, Record, Value, describe_shape, display};
+use crate::value::{Array, Form, Kind, Labels, List, Record, Value, checked_items, describe_shape, display};
 
 /// What stands between the brackets, for one axis.
 #[derive(Clone)]
@@ -76,7 +76,8 @@ impl Interpreter {
                 let (Subscript::At(position), ragged) = (first, self.packed(value)?) else {
                     return Err(self.expected("an array", value));
                 };
-                let position = self.ranked(position, 0).map_err(|_| self.expected("an array", value))?;
+                let position = position.as_array().filter(|at| at.rank() == 0 && at.kind == Kind::Number);
+                let position = position.ok_or_else(|| self.expected("an array", value))?;
                 let position =
                     self.map(Func::Binary(Binary::CheckPosition), &[&position, &self.array(&ragged.kept)?])?;
                 self.index_array(&ragged.rows, &[&[Subscript::At(position.into())], rest].concat())
@@ -105,10 +106,9 @@ impl Interpreter {
         if single {
             return Ok(items.next().unwrap_or_default());
         }
+        checked_items(items.len())?;
         match self.stack_rows(items.collect())? {
-            Value::List(picked) => {
-                Ok(Value::List(Arc::new(List { blame: list.blame.clone(), ..Arc::unwrap_or_clone(picked) })))
-            }
+            Value::List(picked) => Ok(Value::blamed_list(Arc::unwrap_or_clone(picked).items, list.blame.clone())),
             numbers => Ok(numbers),
         }
     }
@@ -305,7 +305,10 @@ fn bad_position(position: f64, len: usize) -> Unwind {
         _ if position.fract() != 0.0 && position.is_finite() => {
             fault.help("a position is a whole number; `floor` makes one")
         }
-        _ => fault.label(format!("there are only {len}")),
+        _ if len == 0 => {
+            fault.label("this is empty").help("make room with `zeros(n)`, or grow it: `x = append(x, item)`")
+        }
+        _ => fault.label(format!("there {} only {len}", if len == 1 { "is" } else { "are" })),
     }
     .into()
 }

@@ -8,8 +8,8 @@ use super::branch::Exit;
 use super::recording::obstacle;
 use super::template::{Template, Widening};
 use super::{Interpreter, Res, Unwind};
-use crate::diagnostic::Span;
-use crate::kernels::Binary;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::kernels::{Binary, Unary};
 use crate::lanes::graph::{Node, Var};
 use crate::lanes::recorder::Mark;
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Place, Variable};
@@ -47,10 +47,14 @@ impl Interpreter {
         let slots = slots_with(variable, body);
         if let ExprKind::Binary(BinaryOp::Range, first, last) = &items.kind {
             let (first, last) = (self.range_end(first)?, self.range_end(last)?);
+            self.require_countable(&first, &last).map_err(|unwind| unwind.at(items.span))?;
             return self.count_through(&Loop { site, slots, body: &run }, first, last);
         }
         let (items, span) = (self.eval(items)?, items.span);
-        let count = self.length(&items).map_err(|unwind| unwind.at(span))?;
+        let count = self.length(&items).map_err(|unwind| match items {
+            Value::Number(_) => unwind.at(span).amend(|fault| fault.help("to count, write a range: `for i in 1..n`")),
+            _ => unwind.at(span),
+        })?;
         if self.is_recording() && !is_numeric(&items) {
             let rounds = self.count(&count).map_err(|unwind| unwind.at(span))?;
             let body = |this: &mut Self, i: Value| this.item(&items, &i).and_then(|item| run(this, item));
@@ -62,6 +66,21 @@ impl Interpreter {
                 this.item(&items, &i).and_then(|item| run(this, item))
             };
             this.count_through(&Loop { site, slots, body: &body }, 1.0.into(), count)
+        })
+    }
+
+    /// Past 2^53, adding 1 changes nothing, and the loop would never end.
+    fn require_countable(&mut self, first: &Value, last: &Value) -> Res<()> {
+        const FURTHEST: f64 = (1u64 << 52) as f64;
+        if first.as_number().is_some_and(|first| first.abs() < FURTHEST) {
+            return Ok(());
+        }
+        let size = self.unary(Unary::Abs, first)?;
+        let (small, empty) =
+            (self.binary(Binary::Less, &size, &FURTHEST.into())?, self.binary(Binary::Less, last, first)?);
+        let countable = self.binary(Binary::Or, &small, &empty)?;
+        self.require(&countable, || {
+            Diagnostic::new("a loop cannot count from here").help("it starts between -2^52 and 2^52")
         })
     }
 
@@ -116,6 +135,7 @@ impl Interpreter {
     }
 
     pub(super) fn round(&mut self, this_loop: &Loop, counter: Value) -> Res<()> {
+        self.poll()?;
         let result = self.target(Exit::Continue, |this| (this_loop.body)(this, counter).map(|()| Value::None));
         self.clear(&this_loop.slots);
         result.map(drop)

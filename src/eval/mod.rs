@@ -21,6 +21,7 @@ mod gather;
 mod heap;
 mod hot;
 mod index;
+mod location;
 mod loops;
 mod operators;
 mod patterns;
@@ -28,8 +29,10 @@ mod ragged;
 mod random;
 mod recording;
 mod reduce;
+mod site;
 mod statement;
 mod table;
+mod tasks;
 mod template;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -40,7 +43,6 @@ use rustc_hash::FxHashMap;
 pub use call::{Args, Builtin};
 pub use cells::{Cells, MAX_CELLS};
 pub use explain::Explanation;
-pub(crate) use expr::shallow;
 pub use index::Subscript;
 pub use operators::product_shape;
 pub use reduce::Per;
@@ -49,7 +51,7 @@ pub use table::same_fields;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::kernels::Stream;
 use crate::lanes::graph::Var;
-use crate::value::{Form, Part, Record, Value};
+use crate::value::{Form, Part, Record, Value, checked_text};
 
 /// The stack that a thread needs to evaluate anything within the limits.
 pub const STACK_SIZE: usize = 256 << 20;
@@ -152,7 +154,7 @@ struct Shared {
     options: Options,
     threads: usize,
     builtins: Vec<call::Registered>,
-    sites: Mutex<FxHashMap<Span, Arc<cache::Site>>>,
+    sites: Mutex<FxHashMap<Span, Arc<site::Site>>>,
     /// The semiring of a network that names none: the first that the prelude declares.
     default_semiring: OnceLock<Value>,
     pool: OnceLock<Option<rayon::ThreadPool>>,
@@ -206,7 +208,7 @@ pub struct Interpreter {
     /// Expressions evaluated: a clock that is the same on every machine.
     ticks: u64,
     next_collection: u64,
-    sites: FxHashMap<Span, Arc<cache::Site>>,
+    sites: FxHashMap<Span, Arc<site::Site>>,
 }
 
 impl Interpreter {
@@ -305,7 +307,11 @@ impl Interpreter {
     pub fn print(&mut self, text: &str) -> Res<()> {
         self.outside_recording("it prints")?;
         match &mut self.printed {
-            Some(printed) => printed.push_str(text),
+            Some(printed) => {
+                checked_text(printed.len() + text.len())
+                    .map_err(|fault| fault.note("what a cell prints is kept until it ends"))?;
+                printed.push_str(text);
+            }
             None => self.shared.host.print(text).map_err(output_failure)?,
         }
         Ok(())

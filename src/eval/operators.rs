@@ -1,6 +1,6 @@
 //! The binary operators.
 
-use super::{Interpreter, Res, fail};
+use super::{Interpreter, Res, fail, same_fields};
 use crate::diagnostic::Diagnostic;
 use crate::kernels::{Binary, Op, Pairing};
 use crate::syntax::ast::BinaryOp;
@@ -57,6 +57,9 @@ impl Interpreter {
             (Value::List(list), other) | (other, Value::List(list)) => {
                 if let (Some(blame), true) = (&list.blame, numeric(other)) {
                     return Err(Diagnostic::new("this column is not all numbers").label(blame.as_str()).into());
+                }
+                if other.has_rows() {
+                    self.length(other).and_then(|rows| self.count(&rows))?;
                 }
                 if other.rows().is_some_and(|rows| rows != list.items.len()) {
                     return fail(format!("{} cannot be compared with {}", a.describe(), b.describe()));
@@ -123,11 +126,15 @@ pub fn product_shape(a: &Array, w: &Array) -> Result<(Array, [usize; 3]), Diagno
 }
 
 fn deep_equal(a: &Value, b: &Value) -> bool {
+    // The order of fields does not count.
+    if let Some((a, b)) = a.as_form(Form::Plain).zip(b.as_form(Form::Plain)) {
+        return same_fields(&a.names, b).is_ok_and(|theirs| a.values.iter().zip(theirs).all(|(x, y)| deep_equal(x, y)));
+    }
     match (a.children(), b.children(), a.as_array().zip(b.as_array())) {
         (Some(x), Some(y), _) => {
             a.same_branch(b) && x.len() == y.len() && x.iter().zip(y).all(|(x, y)| deep_equal(x, y))
         }
-        (.., Some((x, y))) => x.shape == y.shape && x.known() == y.known(),
+        (.., Some((x, y))) => x.shape == y.shape && x.in_common_with(&y).is_ok() && x.known() == y.known(),
         _ => a.identical(b),
     }
 }

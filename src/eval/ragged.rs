@@ -67,10 +67,11 @@ impl Interpreter {
     /// The same rows as a prefix, without row labels.
     pub(super) fn packed(&mut self, value: &Value) -> Res<Ragged> {
         let ragged = Ragged::of(value).ok_or_else(|| self.expected("an array", value))?;
-        if ragged.form == Form::Prefix {
-            return Ok(ragged);
-        }
         let len = ragged.rows.shape[0];
+        if ragged.form == Form::Prefix {
+            let rows = ragged.rows.row_with(vec![]).stacked_with(len, ragged.rows.data.clone());
+            return Ok(Ragged { rows, ..ragged });
+        }
         let absent = self.not(&ragged.kept)?;
         let order = self.emit(Op::Order { len }, &[&self.array(&absent)?.data])?;
         let axis = Axis { outer: 1, len, inner: ragged.rows.shape[1..].iter().product() };

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::branch::Target;
-use super::cache::Location;
+use super::location::Location;
 use super::{Interpreter, Obstacle, Res, Unwind, fail};
 use crate::diagnostic::Diagnostic;
 use crate::kernels::{self, Op};
@@ -94,6 +94,14 @@ impl Interpreter {
                 Ok(Data::Unknown(recording.recorder.apply(op, args)))
             }
         }
+    }
+
+    /// Every call and every round passes this, so that nothing goes on for long unasked.
+    pub(super) fn poll(&self) -> Res<()> {
+        if self.recording.as_ref().is_some_and(|recording| self.ticks > recording.deadline) {
+            return Err(obstacle("it is too long to record", vec![], true));
+        }
+        self.check_interrupt()
     }
 
     /// For what has an effect outside the script, or can only be done at once.

@@ -36,6 +36,9 @@ impl Interpreter {
     pub fn per(&self, value: &Value) -> Res<Per> {
         match value {
             Value::None => Ok(Per::All),
+            Value::Number(_) | Value::Array(_) => Err(Diagnostic::new("this stands in the place of `per`")
+                .help("several numbers go in one vector, `[a, b]`; an axis is `per: \"row\"` or `per: \"column\"`")
+                .into()),
             _ => match self.text(value)?.as_str() {
                 "row" => Ok(Per::Row),
                 "column" => Ok(Per::Column),
@@ -75,6 +78,10 @@ impl Interpreter {
     /// `k` is one number, or one for each result.
     pub fn kth_smallest(&mut self, value: &Value, k: &Value, per: Per) -> Res {
         let k = self.array(k)?;
+        if k.rank() > 0 && per == Per::Row {
+            // One k for each row needs the number of rows.
+            self.array(value)?;
+        }
         let positive = self.binary(Binary::LessEqual, &1.0.into(), &k.clone().into())?;
         self.require(&positive, || Diagnostic::new("k is below 1").help("the smallest is k = 1"))?;
         self.reduce(value, per, f64::INFINITY, |this, array, axis, result| {
@@ -116,6 +123,11 @@ impl Interpreter {
     /// The position of the first true, or infinity.
     pub fn position(&mut self, mask: &Value, per: Per) -> Res {
         let mask = match Ragged::of(mask) {
+            Some(ragged) if ragged.rows.kind != Kind::Boolean => return Err(self.expected("booleans", mask)),
+            Some(ragged) if per == Per::Row => {
+                let positions = self.position(&ragged.rows.clone().into(), per)?;
+                return Ok(ragged.with_rows(self.array(&positions)?));
+            }
             Some(_) => self.packed(mask).and_then(|ragged| self.filled_with(&ragged, 0.0))?.of_kind(Kind::Boolean),
             None => self.booleans(mask)?,
         };

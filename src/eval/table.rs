@@ -5,12 +5,12 @@ use arcstr::ArcStr;
 use super::ragged::Ragged;
 use super::{Interpreter, Res, Subscript, fail};
 use crate::diagnostic::Diagnostic;
-use crate::value::{Form, Kind, Record, Value, checked_size};
+use crate::value::{Form, Kind, Record, Value, checked_items};
 
 impl Interpreter {
     /// A table from columns. A single value stands for a column of itself.
     pub fn table(&mut self, columns: &Record) -> Res {
-        let longest = columns.values.iter().find(|column| column.rows().is_some() || Ragged::of(column).is_some());
+        let longest = columns.values.iter().find(|column| column.has_rows());
         let rows = longest.map_or(Ok(1.0.into()), |column| self.length(column))?;
         let mut table = vec![];
         for (name, column) in columns.fields() {
@@ -43,7 +43,7 @@ impl Interpreter {
             }
             Value::Unsettled => Err(self.expected("a column", &value)),
             _ if value.as_array().is_some() => self.repeated(&value, rows),
-            _ => Ok(Value::list(vec![value; checked_size(&[rows])?])),
+            _ => Ok(Value::list(vec![value; checked_items(rows)?])),
         }
     }
 
@@ -67,7 +67,7 @@ impl Interpreter {
         let values =
             table.values.iter().map(|column| self.index(column, std::slice::from_ref(&rows))).collect::<Res<_>>()?;
         let single = matches!(&rows, Subscript::At(position) if position.rows().is_none());
-        Ok(Record { form: if single { Form::Plain } else { Form::Table }, names: table.names, values }.into())
+        Ok(Record::named(if single { Form::Plain } else { Form::Table }, table.names, values).into())
     }
 
     fn columns_named(&self, table: &Record, names: &Value) -> Res<Record> {
@@ -85,7 +85,7 @@ impl Interpreter {
             columns.iter_mut().zip(fields).for_each(|(column, field)| column.push(field.clone()));
         }
         let values = columns.into_iter().map(|column| self.stack_rows(column)).collect::<Res<_>>()?;
-        Ok(Record { form: Form::Table, names, values }.into())
+        Ok(Record::named(Form::Table, names, values).into())
     }
 
     pub(super) fn append_row(&mut self, mut table: Value, row: &Value) -> Res {

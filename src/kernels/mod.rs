@@ -6,6 +6,7 @@
 
 #![allow(clippy::needless_range_loop, reason = "counted loops over registers unroll without an iterator to inline")]
 
+mod allocator;
 mod bank;
 mod chain;
 mod draw;
@@ -27,6 +28,7 @@ mod tile;
 mod vector;
 mod ziggurat;
 
+pub use allocator::Allocator;
 pub use bank::{Bank, Call, Place};
 pub use chain::fusable;
 pub use eager::{apply, scalar, scatter};

@@ -34,7 +34,8 @@ impl Interpreter {
             let receiver = self.part_of(&connection.values[link::TO])?.1;
             self.store(from, layer::SENDS_OVER, receiver.values[layer::SEMIRING].clone());
             self.apply_rule(part, span)?;
-            Ok(self.store(from, layer::SENDS_OVER, sender.values[layer::SENDS_OVER].clone()))
+            self.store(from, layer::SENDS_OVER, sender.values[layer::SENDS_OVER].clone());
+            Ok(())
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod array;
 pub mod display;
+mod extent;
 mod grid;
 pub mod json;
 mod pile;
@@ -13,6 +14,8 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 
 pub use array::{Array, Data, Kind, Labels, MAX_ELEMENTS, checked_size, describe_shape};
+use extent::Measured;
+pub use extent::{checked_items, checked_text};
 pub use pile::Pile;
 pub use record::{Form, Record};
 
@@ -49,17 +52,27 @@ pub struct List {
     pub items: Vec<Value>,
     /// For a column read from a file: why it is not numbers.
     pub blame: Option<ArcStr>,
+    measured: Measured,
 }
 
 #[derive(Clone, Debug)]
 pub struct Closure {
     pub function: Arc<Function>,
     pub captures: Vec<Value>,
+    measured: Measured,
 }
 
 impl Value {
     pub fn list(items: Vec<Value>) -> Value {
-        Value::List(Arc::new(List { items, blame: None }))
+        Value::blamed_list(items, None)
+    }
+
+    pub fn blamed_list(items: Vec<Value>, blame: Option<ArcStr>) -> Value {
+        Value::List(Arc::new(List { items, blame, measured: Measured::default() }))
+    }
+
+    pub fn closure(function: Arc<Function>, captures: Vec<Value>) -> Value {
+        Value::Closure(Arc::new(Closure { function, captures, measured: Measured::default() }))
     }
 
     pub fn text(text: impl Into<ArcStr>) -> Value {
@@ -135,6 +148,11 @@ impl Value {
             }
             _ => None,
         }
+    }
+
+    /// Whether it has rows, even if a recording does not know how many.
+    pub fn has_rows(&self) -> bool {
+        self.rows().is_some() || matches!(self.form(), Some(Form::Table | Form::Selection | Form::Prefix))
     }
 
     /// What it is, as a message would say it.

@@ -1,6 +1,6 @@
 //! Collects known values into an array while they are alike, and otherwise into a list.
 
-use super::{Array, Value, checked_size};
+use super::{Array, Value, checked_items, checked_size};
 use crate::diagnostic::Diagnostic;
 
 #[derive(Debug, Default)]
@@ -22,6 +22,7 @@ impl Pile {
         {
             return self.extend(&row, 1, numbers);
         }
+        checked_items(self.len() + 1)?;
         self.loosen().push(value);
         Ok(())
     }
@@ -39,7 +40,10 @@ impl Pile {
                 *rows += count;
                 numbers.extend_from_slice(new);
             }
-            _ => self.loosen().extend(split(like, count, new)),
+            _ => {
+                checked_items(self.len() + count)?;
+                self.loosen().extend(split(like, count, new));
+            }
         }
         Ok(())
     }
@@ -60,6 +64,14 @@ impl Pile {
             Pile::Empty => Value::vector(vec![]),
             Pile::Dense { row, rows, numbers } => row.stacked_with(rows, numbers).into(),
             Pile::Loose(items) => Value::list(items),
+        }
+    }
+
+    fn len(&self) -> usize {
+        match self {
+            Pile::Empty => 0,
+            Pile::Dense { rows, .. } => *rows,
+            Pile::Loose(items) => items.len(),
         }
     }
 

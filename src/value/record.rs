@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arcstr::ArcStr;
 
-use super::Value;
+use super::{Measured, Value};
 use crate::diagnostic::{Diagnostic, Span};
 
 /// What a bundle of fields is. One representation serves them all, so that merging branches,
@@ -76,16 +76,21 @@ pub struct Record {
     /// Empty where the fields go by position.
     pub names: Arc<[ArcStr]>,
     pub values: Vec<Value>,
+    pub(super) measured: Measured,
 }
 
 impl Record {
     pub fn new<N: Into<ArcStr>>(form: Form, fields: impl IntoIterator<Item = (N, Value)>) -> Record {
         let (names, values): (Vec<ArcStr>, _) = fields.into_iter().map(|(name, value)| (name.into(), value)).unzip();
-        Record { form, names: names.into(), values }
+        Record::named(form, names.into(), values)
+    }
+
+    pub fn named(form: Form, names: Arc<[ArcStr]>, values: Vec<Value>) -> Record {
+        Record { form, names, values, measured: Measured::default() }
     }
 
     pub fn positional(form: Form, values: Vec<Value>) -> Record {
-        Record { form, names: Arc::default(), values }
+        Record::named(form, Arc::default(), values)
     }
 
     /// Checks that the names differ. The columns must have equal numbers of rows.
@@ -116,6 +121,7 @@ impl Record {
 
     /// Replaces the field, or adds it.
     pub fn set(&mut self, name: &ArcStr, value: Value) {
+        self.measured.forget();
         match self.position(name) {
             Some(position) => self.values[position] = value,
             None => {
@@ -130,6 +136,6 @@ impl Record {
     }
 
     pub fn with_values(&self, values: Vec<Value>) -> Record {
-        Record { form: self.form, names: self.names.clone(), values }
+        Record::named(self.form, self.names.clone(), values)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Closure, List, Part, Value};
+use super::{Part, Value};
 
 impl Value {
     pub fn children(&self) -> Option<&[Value]> {
@@ -16,21 +16,30 @@ impl Value {
 
     /// The children, to change in place; they are copied if shared.
     pub fn children_mut(&mut self) -> Option<&mut Vec<Value>> {
-        match self {
-            Value::List(list) => Some(&mut Arc::make_mut(list).items),
-            Value::Record(record) => Some(&mut Arc::make_mut(record).values),
-            Value::Closure(closure) => Some(&mut Arc::make_mut(closure).captures),
-            _ => None,
-        }
+        let (children, measured) = match self {
+            Value::List(list) => {
+                let list = Arc::make_mut(list);
+                (&mut list.items, &mut list.measured)
+            }
+            Value::Record(record) => {
+                let record = Arc::make_mut(record);
+                (&mut record.values, &mut record.measured)
+            }
+            Value::Closure(closure) => {
+                let closure = Arc::make_mut(closure);
+                (&mut closure.captures, &mut closure.measured)
+            }
+            _ => return None,
+        };
+        measured.forget();
+        Some(children)
     }
 
     pub fn with_children(&self, children: Vec<Value>) -> Value {
         match self {
-            Value::List(list) => Value::List(Arc::new(List { items: children, blame: list.blame.clone() })),
+            Value::List(list) => Value::blamed_list(children, list.blame.clone()),
             Value::Record(record) => record.with_values(children).into(),
-            Value::Closure(closure) => {
-                Value::Closure(Arc::new(Closure { function: closure.function.clone(), captures: children }))
-            }
+            Value::Closure(closure) => Value::closure(closure.function.clone(), children),
             leaf => leaf.clone(),
         }
     }
@@ -100,10 +109,5 @@ impl Value {
 
     pub fn for_each_part(&self, visit: &mut impl FnMut(Part)) {
         self.walk(&mut |value| value.as_part().into_iter().for_each(&mut *visit));
-    }
-
-    /// How many branches lie on the longest way down to a leaf.
-    pub fn depth(&self) -> usize {
-        self.children().map_or(0, |children| 1 + children.iter().map(Value::depth).max().unwrap_or(0))
     }
 }
