@@ -141,11 +141,13 @@ impl Diagnostic {
         };
         let mut report = Report::build(ReportKind::Error, locate(main))
             .with_config(Config::new().with_color(color).with_index_type(IndexType::Byte))
-            .with_message(&self.message)
-            .with_label(label(main, text, Color::Red));
-        for (span, text) in self.related.iter().filter(|(span, _)| !in_library(span)) {
-            report.add_label(label(*span, text, Color::Blue));
-        }
+            .with_message(&self.message);
+        let related = self.related.iter().filter(|(span, _)| !in_library(span));
+        let mut labels: Vec<_> = related.map(|(span, text)| (*span, text.as_str(), Color::Blue)).collect();
+        labels.push((main, text, Color::Red));
+        // Ariadne starts a new block whenever a label lies above the one before it.
+        labels.sort_by_key(|(span, ..)| (span.file != main.file, span.file, span.end));
+        report.add_labels(labels.into_iter().map(|(span, text, color)| label(span, text, color)));
         if let Some(help) = &self.help {
             report.add_help(help);
         }
@@ -174,7 +176,7 @@ impl Diagnostic {
     fn render_without_place(&self) -> String {
         let mut text = format!("Error: {}\n", self.message);
         let help = self.help.iter().map(|help| ("Help", help));
-        for (kind, line) in help.chain(self.notes.iter().map(|note| ("Note", note))) {
+        for (kind, line) in help.chain(self.label.iter().chain(&self.notes).map(|note| ("Note", note))) {
             let _ = writeln!(text, "  {kind}: {line}");
         }
         text

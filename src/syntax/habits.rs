@@ -119,6 +119,9 @@ pub(super) fn name(text: &str) -> Option<&'static str> {
         "ln" => "write `log(x)`",
         "pow" => "a power is written `x ^ 2`",
         "pmax" | "pmin" | "maximum" | "minimum" => "`max(a, b)` and `min(a, b)` work element by element",
+        "enumerate" | "zip" | "seq_along" => "count through the positions: `for i in 1..len(x) { ... }`",
+        "pnorm" | "normcdf" => "write `normal_cdf(z)`",
+        "log2" | "log10" => "divide by the logarithm of the base: `log(x) / log(2)`",
         "sapply" | "lapply" | "arrayfun" => "write `[f(x) for x in xs]`",
         _ => return None,
     })

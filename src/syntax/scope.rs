@@ -68,7 +68,13 @@ impl Signature {
             };
             let Some(position) = names().position(|known| known == name) else {
                 let message = format!("`{function}` has no parameter `{name}`");
-                return Err(Diagnostic::new(message).at(span).suggest(name, names()));
+                let fault = Diagnostic::new(message).at(span);
+                return Err(match name {
+                    "axis" | "dim" if names().any(|known| known == "per") => {
+                        fault.help("write `per: \"row\"` or `per: \"column\"`")
+                    }
+                    _ => fault.suggest(name, names()),
+                });
             };
             if std::mem::replace(&mut filled[position], true) {
                 return Err(Diagnostic::new(format!("`{name}` is given twice")).at(span));

@@ -11,6 +11,9 @@ use crate::syntax::walk::Node;
 /// The standard functions whose work shows outside a cell.
 const OUTPUTS: &[&str] = &["print", "save", "show", "fail", "assert"];
 
+/// The standard functions that give a changed copy, where another language would change their argument.
+const COPIERS: &[&str] = &["append", "concat", "sort", "reverse", "shuffle", "clip", "reshape", "label"];
+
 /// How many of the outer scopes, counted from the last, are standard: the prelude and the built-ins.
 const STANDARD_SCOPES: usize = 2;
 
@@ -32,6 +35,13 @@ impl<'a> Checker<'a> {
     fn visit(&mut self, node: Node<'a>, dropped: bool) {
         if let (Node::Expr(expr), true) = (node, dropped) {
             self.refuse(expr);
+        }
+        if let Node::Expr(Expr { kind: ExprKind::Binary(BinaryOp::Multiply, list, _), span }) = node
+            && let ExprKind::List(items) = &list.kind
+            && let [Expr { kind: ExprKind::Number(0.0) | ExprKind::Bool(false), .. }] = &items[..]
+        {
+            let fault = Diagnostic::new("this multiplies one zero, and repeats nothing").at(*span);
+            self.faults.push(fault.help("write `zeros(n)`, or `repeat(x, n)`"));
         }
         node.children(&mut |child| self.visit(child, drops(node, child, dropped)));
     }
@@ -55,6 +65,11 @@ impl<'a> Checker<'a> {
                 let fault = Diagnostic::new("this changed copy is made and then dropped").at(expr.span);
                 self.faults.push(fault.help("`with` leaves the original as it is; write `r = r with { ... }`"));
             }
+            ExprKind::Call(callee, _) if let Some(name) = self.copier(callee) => {
+                let fault = Diagnostic::new("this changed copy is made and then dropped").at(expr.span);
+                self.faults
+                    .push(fault.help(format!("`{name}` leaves the original as it is; write `x = {name}(x, ...)`")));
+            }
             ExprKind::Replicate { body, .. } | ExprKind::Sweep { body, .. } if !self.may_show(body) => {
                 let word = if matches!(expr.kind, ExprKind::Sweep { .. }) { "sweep" } else { "replicate" };
                 let fault = Diagnostic::new(format!("the result of this `{word}` is dropped"))
@@ -65,6 +80,13 @@ impl<'a> Checker<'a> {
             }
             _ => {}
         }
+    }
+
+    fn copier(&self, callee: &'a Expr) -> Option<&'a str> {
+        let ExprKind::Variable(variable) = &callee.kind else { return None };
+        let standard = &self.outer[self.outer.len().saturating_sub(STANDARD_SCOPES)..];
+        global_of(callee, standard.iter().copied())?;
+        Some(variable.name.text.as_str()).filter(|name| COPIERS.contains(name))
     }
 
     /// Whether running `body` could print or save. It follows each name to every value that the script gives to
