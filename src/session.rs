@@ -261,7 +261,8 @@ impl Session {
                         .suggest(text, MODULES.iter().map(|m| m.name))
                 };
                 let module = MODULES.iter().find(|module| module.name == text).ok_or_else(unknown)?;
-                (Input::text(module.path, module.text), PathBuf::from(module.name))
+                // A module saves and reads on behalf of the script that uses it.
+                (Input { folder: folder.into(), ..Input::text(module.path, module.text) }, PathBuf::from(module.name))
             }
             Import::File(_) => {
                 let path = folder.join(text.as_str());

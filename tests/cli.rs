@@ -172,6 +172,8 @@ fn save_says_why_a_script_may_differ() {
 #[test]
 fn commands_explain_list_and_forget() {
     assert!(repl(":help mean").out.starts_with("mean(x, per = none)\n"));
+    assert_eq!(repl("?mean\nmean\nquit()\n1").out, repl(":h mean").out.repeat(2));
+    assert_eq!(repl("let quit = 1\nquit"), success("1\n"));
     assert!(repl(":help pearson").out.contains("cor "));
     assert!(repl(":names").out.contains("kth_smallest"));
     assert!(repl(":source hebb").out.starts_with("rule hebb("));
@@ -187,4 +189,20 @@ fn the_manual_lists_every_command() {
     for command in help.lines().filter(|line| line.starts_with(':')) {
         assert!(manual.contains(&format!("`{}`", command.split("  ").next().unwrap())), "{command}");
     }
+}
+
+#[test]
+fn a_module_saves_beside_the_script_that_uses_it() {
+    let script = "use claims\nsave_findings(findings(\"A die\", [expect(\"mean\", 3.5, 3.5)]), \"die_\")";
+    let desk = Desk::with(&[("study/die.net", script)]);
+    assert_eq!(desk.run(&["run", "study/die.net"]), success(""));
+    assert!(desk.0.path().join("study/die_claims.csv").exists());
+}
+
+#[test]
+fn an_experiment_leaves_its_names_and_replays() {
+    let desk = Desk::with(&[]);
+    let session = desk.feed(&[], ":paper prn\nkind(results)\n:save s.net");
+    assert!(session.status == 0 && session.out.ends_with("\nrecord\n"), "{session:#?}");
+    assert_eq!(desk.run(&["run", "s.net"]).out, session.out);
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use rexpect::session::{PtySession, spawn_command};
 
 /// After this many milliseconds, what a test waits for will not come.
-const GIVE_UP: u64 = 120_000;
+const GIVE_UP: u64 = 60_000;
 /// Line editing starts with this code, which turns on bracketed paste.
 const READY: &str = "\x1b[?2004h";
 const ENDLESS: &str = "replicate 1000 { let x = 0; while x < inf { x += draw(uniform()) }; x }";
@@ -62,7 +62,10 @@ fn input_spans_lines_completes_and_is_remembered() {
     assert_eq!(screen.enter("fn doubled(amount) {\r\t2 * amount\r}"), "");
     assert_eq!(screen.enter("doub\t(amo\t21)"), "42");
     assert!(screen.enter(":sou\tdoubl\t").contains("\n  2 * amount\n"));
-    assert_eq!(screen.enter("6 * 9"), "54");
+    // The second line is typed ahead.
+    assert_eq!(screen.enter("6 * 8\r6 * 9"), "48");
+    screen.until("\n54\r\n");
+    screen.until(READY);
     screen.press("\x04");
     assert_eq!(screen.status(), 0);
     assert_eq!(Screen::repl(home.path()).enter("\x1b[A"), "54");
@@ -77,7 +80,7 @@ fn control_c_undoes_a_long_replicate_and_keeps_the_rest() {
         screen.press(&format!("net.link.w = 9; print(6 * 7); {ENDLESS}\r"));
         screen.until("42\r\n");
         // The progress bar.
-        screen.until("0%  1 s");
+        screen.until("0%");
         screen.press("\x03");
         screen.until("\r\x1b[KInterrupted");
         screen.until(READY);

@@ -50,7 +50,7 @@ const WORDS: &[[&str; 4]] = &[
         "use",
         "use MODULE, use \"FILE\"",
         "Brings in the names of a library module, or of a file relative to the script. The script's own names win.",
-        "use race\nkind(race) # \"semiring\"",
+        "use race\nlen(letters) # 8",
     ],
     [
         "seed",
@@ -99,6 +99,24 @@ const WORDS: &[[&str; 4]] = &[
         "connect NAME: FROM -> TO { OPTIONS }",
         "Declares a connection in a network. The name is optional, and FROM may be `bias`.\nThe options are `init`, `learn`, `mask`, `share`, `copies`, `gain` and `noise`.",
         "network pair { input a: 2; output b: 1; connect link: a -> b { init: 0.5 } }\npair().link.w # [[0.5], [0.5]]",
+    ],
+    [
+        "control",
+        "control NAME = VALUE",
+        "In a network, a value that can be set while it runs. Options that mention it follow it.",
+        "network tuned { control attention = 1; input a: 1 { gain: attention } }\nlet net = tuned()\nnet.attention = 3\nnet.a.gain # 3",
+    ],
+    [
+        "report",
+        "report NAME = VALUE",
+        "In a network, a field that is computed each time it is read.",
+        "network resting { layer h: 2 { rest: 0.5 }; report total = sum(h.out) }\nresting().total # 1",
+    ],
+    [
+        "module",
+        "module NAME = NETWORK",
+        "Makes a network, or a list of them, part of another. A connection to it reaches its input layer, and one from it leaves its output layer.",
+        "network part { output b: 3 }\nnetwork whole { module left = part() }\nlen(whole().left.b.out) # 3",
     ],
     [
         "rule",

@@ -53,7 +53,10 @@ impl Repl<'_> {
         let matching: Vec<&Command> = COMMANDS.iter().filter(|command| command.name.starts_with(name)).collect();
         let [command] = matching[..] else {
             let known = COMMANDS.iter().map(|command| format!(":{}", command.name));
-            let fault = Diagnostic::new(format!("there is no command `:{name}`"));
+            let fault = Diagnostic::new(match matching.len() {
+                0 => format!("there is no command `:{name}`"),
+                _ => format!("several commands start with `:{name}`"),
+            });
             return Err(fault.suggest(&format!(":{name}"), known).into());
         };
         match (argument.trim(), command.argument) {

@@ -85,12 +85,23 @@ impl<'a> Repl<'a> {
 
     /// Takes one whole input: a command or code.
     fn handle(&mut self, text: &str) {
-        let result = match split_command(text) {
+        let result = match split_command(text).or_else(|| self.meant_command(text.trim())) {
             Some((name, argument)) => self.command(name, argument),
             None if text.trim().is_empty() => Ok(()),
             None => self.run_typed(text).and_then(|value| self.terminal.echo(&self.session, &value)),
         };
         self.conclude(result);
+    }
+
+    /// What people type out of habit from R, MATLAB and Python. A function's bare name asks for its help.
+    fn meant_command<'t>(&self, text: &'t str) -> Option<(&'static str, &'t str)> {
+        let word = text.strip_suffix("()").unwrap_or(text);
+        match (self.session.get(word), word) {
+            (Some(value), _) => (word == text && value.is_function()).then_some(("help", word)),
+            (None, "help") => Some(("help", "")),
+            (None, "exit" | "quit") => Some(("quit", "")),
+            _ => Some(("help", text.strip_prefix('?')?)),
+        }
     }
 
     fn conclude(&mut self, result: Result<(), Failure>) {
