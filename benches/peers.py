@@ -39,6 +39,10 @@ def fast(function: F) -> F:
     return cast(F, njit(fastmath={"contract", "reassoc", "arcp", "afn", "nsz"})(function))
 
 
+def exact(function: F) -> F:
+    return cast(F, njit(function))
+
+
 def peer(workload: str, name: str) -> Callable[[Callable[[], Job]], Callable[[], Job]]:
     """Registers a set-up function; it returns the job to time."""
     return lambda setup: PEERS.setdefault((workload, name), setup)

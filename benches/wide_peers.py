@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from peers import LETTERS, Job, Matrix, Rng, fast, generator, peer, shuffle
+from peers import LETTERS, Job, Matrix, Rng, exact, fast, generator, peer, shuffle
 
 
 @peer("layers", "numba")
@@ -91,7 +91,8 @@ def redundant() -> Job:
 
 @peer("erring", "numba")
 def erring() -> Job:
-    @fast
+    # With fast-math liberties, the compiled loop errs on 94% of trials where Python's errs on 58%.
+    @exact
     def kth(a: Matrix, d: Matrix, j: int, k: int, kept: Matrix) -> float:
         kept[:k] = np.inf
         for i in range(5):
@@ -100,7 +101,7 @@ def erring() -> Job:
                 kept[slot], x = min(kept[slot], x), max(kept[slot], x)
         return float(kept[k - 1])
 
-    @fast
+    @exact
     def job(rng: Rng) -> float:
         errors, kept, a = 0, np.empty(5), np.empty(5)
         for _ in range(2000):

@@ -65,7 +65,7 @@ fn operations() -> Vec<(Op, usize)> {
         for fold in [Fold::Sum, Fold::Product, Fold::Min, Fold::Max] {
             ops.extend([(Op::Fold(fold, axis), 1), (Op::Scan(fold, axis), 1)]);
         }
-        ops.extend([false, true].map(|each| (Op::Kth { axis, each }, 2)));
+        ops.extend([false, true].map(|each| (Op::Kth { axis, each, shifted: false }, 2)));
         ops.extend([(Op::Gather { axis, count: 2 }, 2), (Op::Scatter { axis, count: 2 }, 3)]);
         ops.extend(PAIRINGS.map(|pairing| (Op::Product { pairing, rows: outer, len, columns: inner }, 2)));
     }

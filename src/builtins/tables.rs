@@ -79,8 +79,12 @@ fn summarize(it: &mut Interpreter, args: &Args) -> Res {
         by.iter().zip(columns).map(|(name, column)| Ok((name.clone(), it.rows_at(column, firsts.clone())?)));
     let conditions = conditions.collect::<Res<_>>()?;
     it.sweep_rows(conditions, count, args.span, &|it, group| {
-        let rows = it.rows_at(&args[0], Value::vector(members[group].clone()))?;
-        it.call(&args[2], [rows], args.span)
+        // A grouping column is one value throughout, so there is no need to fetch it from all over the table.
+        let rows = &members[group];
+        let [all, first] = [rows.clone(), vec![rows[0]; rows.len()]].map(Value::vector);
+        let pick = |(name, column)| it.rows_at(column, if by.contains(name) { &first } else { &all }.clone());
+        let rows = table.with_values(table.fields().map(pick).collect::<Res<_>>()?);
+        it.call(&args[2], [rows.into()], args.span)
     })
 }
 

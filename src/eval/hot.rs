@@ -19,6 +19,8 @@ const WORTH_STARTING: f64 = 120.0;
 /// The element operations that one start of a program aims at. Progress is reported between starts,
 /// and a trap costs no more than this.
 const SLICE: f64 = 2e8;
+/// The state is copied in and out at each start, so a large one asks for this much work for each of its numbers.
+const SLICE_A_NUMBER: f64 = 2e3;
 
 /// How a stretch of recorded rounds ended.
 enum Stretch {
@@ -148,7 +150,8 @@ impl Interpreter {
 
     fn run_slice(&mut self, site: &Site, entry: &Entry, counters: Counters, first: f64, last: f64) -> Res<Slice> {
         let cost = entry.program.cost() / entry.trips();
-        let mut asked = (SLICE / cost.max(1.0)).max(2.0).floor().min(last - first + 1.0);
+        let work = SLICE.max(SLICE_A_NUMBER * entry.program.output_size() as f64);
+        let mut asked = (work / cost.max(1.0)).max(2.0).floor().min(last - first + 1.0);
         let mut batch = self.run_once(entry, counters.to, first + asked - 1.0)?;
         let trapped = !batch.trapped.is_empty();
         if trapped {

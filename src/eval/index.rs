@@ -45,7 +45,7 @@ impl Interpreter {
     pub fn item(&mut self, value: &Value, position: &Value) -> Res {
         if let (Value::Number(i), Some(rows)) = (position, value.rows())
             && (1.0..=rows as f64).contains(i)
-            && i.fract() == 0.0
+            && f64::from(*i as i32) == *i
             && (value.as_list().is_some() || matches!(value, Value::Array(array) if array.known().is_some()))
         {
             return Ok(value.row(*i as usize - 1));
@@ -198,7 +198,7 @@ impl Interpreter {
         }
         let positions = positions.reshaped(&positions.shape);
         match positions.known() {
-            Some(known) => match known.iter().find(|i| !(1.0..=len as f64).contains(*i) || i.fract() != 0.0) {
+            Some(known) => match known.iter().find(|i| !(1.0..=len as f64).contains(*i) || f64::from(**i as i32) != **i) {
                 Some(bad) => Err(bad_position(*bad, len)),
                 None => Ok(Pick::Positions(positions)),
             },

@@ -15,8 +15,10 @@ use crate::lanes::recorder::Mark;
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Place, Variable};
 use crate::value::{Array, Form, Value};
 
-/// A recording writes out loops of up to this many rounds.
-const SHORT: usize = 4;
+/// A recording writes out loops of up to this many rounds, unless with those around them that would
+/// make more than so many copies of the body.
+const SHORT: usize = 6;
+const MAX_COPIES: usize = 24;
 /// It writes out this many if the body needs to know its round.
 const MAX_UNROLLED: usize = 256;
 /// The rows of room for an array that grows in a loop of unknown length, and in any loop.
@@ -109,7 +111,7 @@ impl Interpreter {
         let rounds = ends.filter(|(_, last)| *last < f64::INFINITY).map(|(a, b)| (b - a + 1.0).max(0.0) as usize);
         match (ends, rounds) {
             (Some((first, last)), _) if !self.is_recording() => self.run_loop(this_loop, first, last),
-            (Some((first, _)), Some(rounds @ ..=SHORT)) => self.unroll(this_loop, first, rounds),
+            (Some((first, _)), Some(rounds @ ..=SHORT)) if rounds <= 1 || rounds * self.recording().copies.max(1) <= MAX_COPIES => self.unroll(this_loop, first, rounds),
             _ => {
                 let start = self.checkpoint();
                 let mut own = vec![];
@@ -142,11 +144,14 @@ impl Interpreter {
     }
 
     fn unroll(&mut self, this_loop: &Loop, first: f64, rounds: usize) -> Res<()> {
-        self.target(Exit::Break, |this| {
+        let copies = self.recording().copies;
+        self.recording().copies = copies.max(1).saturating_mul(rounds).min(MAX_COPIES);
+        let result = self.target(Exit::Break, |this| {
             (0..rounds).try_for_each(|i| this.round(this_loop, (first + i as f64).into())).map(|()| Value::None)
-        })?;
+        });
+        self.recording().copies = copies;
         self.clear(&this_loop.slots);
-        Ok(())
+        result.map(drop)
     }
 
     /// Records a loop; `own` gathers its parameters. If the first round changes what kind of value a

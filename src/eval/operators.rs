@@ -2,7 +2,7 @@
 
 use super::{Interpreter, Res, fail, same_fields};
 use crate::diagnostic::Diagnostic;
-use crate::kernels::{Binary, Op, Pairing};
+use crate::kernels::{Binary, Func, Op, Pairing};
 use crate::syntax::ast::BinaryOp;
 use crate::value::{Array, Form, Kind, Value, checked_size, describe_shape};
 
@@ -103,6 +103,11 @@ impl Interpreter {
     /// The product of vectors or matrices, under operators that have a kernel.
     pub fn product(&mut self, pairing: Pairing, a: &Array, w: &Array) -> Res<Array> {
         let (result, [rows, len, columns]) = product_shape(a, w)?;
+        // One term, as from a bias, is a multiplication that can join the arithmetic around it.
+        if len == 1 && pairing == Pairing::MultiplySum {
+            let (a, w) = (a.reshaped(&[rows, 1]), w.reshaped(&[1, columns]));
+            return Ok(result.with_data(self.map(Func::Binary(Binary::Multiply), &[&a, &w])?.data));
+        }
         Ok(result.with_data(self.emit(Op::Product { pairing, rows, len, columns }, &[&a.data, &w.data])?))
     }
 }

@@ -13,6 +13,9 @@ use crate::lanes::graph::Var;
 use crate::lanes::recorder::Recorder;
 use crate::value::{Array, Data, Form, Value, checked_size};
 
+/// Working on so many elements takes about as long as evaluating an expression.
+const ELEMENTS_A_TICK: usize = 256;
+
 #[derive(Default)]
 pub(super) struct Recording {
     pub recorder: Recorder,
@@ -29,6 +32,8 @@ pub(super) struct Recording {
     pub texts: Vec<ArcStr>,
     /// How many rows a growing array is given room for.
     pub room: usize,
+    /// How many times the enclosing loops write this point out.
+    pub copies: usize,
     /// How many branches on unknown conditions enclose this point.
     pub branches: usize,
     /// Why some path ends in a trap.
@@ -68,7 +73,8 @@ impl Interpreter {
 
     /// Performs an operation, or records it if an operand is unknown or it draws.
     pub fn emit(&mut self, op: Op, args: &[&Data]) -> Res<Data> {
-        checked_size(&[op.size()])?;
+        // Large arrays make a loop hot as surely as many expressions do.
+        self.ticks += (checked_size(&[op.size()])? / ELEMENTS_A_TICK) as u64 * u64::from(!self.is_recording());
         if matches!(op, Op::Draw { .. } | Op::Permutation { .. }) {
             if let Some(reason) = self.no_draws {
                 return fail(reason);

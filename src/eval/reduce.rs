@@ -82,14 +82,15 @@ impl Interpreter {
             // One k for each row needs the number of rows.
             self.array(value)?;
         }
-        let positive = self.binary(Binary::LessEqual, &1.0.into(), &k.clone().into())?;
+        let least = if k.rank() == 0 { k.clone().into() } else { self.fold(Fold::Min, &k.clone().into(), Per::All)? };
+        let positive = self.binary(Binary::LessEqual, &1.0.into(), &least)?;
         self.require(&positive, || Diagnostic::new("k is below 1").help("the smallest is k = 1"))?;
         self.reduce(value, per, f64::INFINITY, |this, array, axis, result| {
             if k.rank() > 0 && k.shape != result.shape {
                 let (k, result) = (describe_shape(&k.shape), describe_shape(&result.shape));
                 return fail(format!("k is {k}, but the result is {result}"));
             }
-            this.emit(Op::Kth { axis, each: k.rank() > 0 }, &[&array.data, &k.data])
+            this.emit(Op::Kth { axis, each: k.rank() > 0, shifted: false }, &[&array.data, &k.data])
         })
     }
 

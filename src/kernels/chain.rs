@@ -210,6 +210,9 @@ pub fn plan(links: &[Link], shape: &[usize], width: usize) -> Step {
     if shape.contains(&0) {
         return Step::scalar(|_| 0);
     }
+    if let Some(step) = (links.len() > 1).then(|| super::outer::plan(links, shape, width)).flatten() {
+        return step;
+    }
     let loops = loops(links, shape);
     let [outer @ .., rows, columns] = &loops[..] else { unreachable!("there are two loops") };
     let blocks = links.iter().map(|link| match link.out {

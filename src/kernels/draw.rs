@@ -1,14 +1,18 @@
 //! The operations that use a random stream.
 
+use std::mem::MaybeUninit;
+
 use rand_distr::{Binomial, Distribution, Gamma, Poisson};
 
-use super::math::normal_log;
 use super::op::{Op, Sampler};
-use super::step::{Kernel, Lanes, Operand, Row, Step, StreamsOf, all_lanes, each_lane};
+use super::step::{Kernel, Lanes, Operand, Row, Step, Streams, StreamsOf, all_lanes, each_lane};
 use super::stream::{Stream, advance, unit};
-use super::vector::{Vector, Wide};
-use super::ziggurat::ZIGGURAT;
+use super::vector::Wide;
+use super::ziggurat::{EXPONENTIAL, NORMAL, Ziggurat};
 
+/// So many elements take their first outputs of a stream together, while its state is in registers.
+/// Those that need more take them afterwards, in order.
+const BATCH: usize = 8;
 /// Above this, not every whole number has an `f64`.
 const MAX_TRIALS: f64 = (1u64 << 53) as f64;
 
@@ -17,8 +21,8 @@ pub fn plan(op: &Op, args: &[Operand], out: Operand) -> Step {
     // SAFETY (of each closure): it reaches only the elements that its operation has.
     match *op {
         Op::Draw { sampler: Sampler::Uniform, len } => Step::new(Draws { kind: Kind::Uniform, len, out }),
-        Op::Draw { sampler: Sampler::Normal, len } => Step::new(Draws { kind: Kind::Normal, len, out }),
-        Op::Draw { sampler: Sampler::Exponential, len } => Step::new(Draws { kind: Kind::Exponential, len, out }),
+        Op::Draw { sampler: Sampler::Normal, len } => Step::new(Draws { kind: Kind::Ziggurat(&NORMAL), len, out }),
+        Op::Draw { sampler: Sampler::Exponential, len } => Step::new(Draws { kind: Kind::Ziggurat(&EXPONENTIAL), len, out }),
         Op::Permutation { len } => Step::new(Draws { kind: Kind::Permutation, len, out }),
         Op::Draw { sampler, len } => lane_by_lane(move |lane, stream| unsafe {
             for element in 0..len {
@@ -66,8 +70,7 @@ fn with_parameters(sampler: Sampler, first: f64, last: f64, stream: &mut Stream)
 #[derive(Clone, Copy)]
 enum Kind {
     Uniform,
-    Normal,
-    Exponential,
+    Ziggurat(&'static Ziggurat),
     Permutation,
 }
 
@@ -77,11 +80,6 @@ struct Draws {
     kind: Kind,
     len: usize,
     out: Operand,
-}
-
-#[inline(always)]
-fn exponential<V: Vector>(bits: V) -> V {
-    normal_log(unit(bits), V::splat(0.0)).neg()
 }
 
 impl Draws {
@@ -100,20 +98,58 @@ impl Draws {
 
     #[inline(always)]
     unsafe fn one_lane(self, kept: &mut Stream) {
-        let (mut stream, ziggurat) = (*kept, matches!(self.kind, Kind::Normal).then(|| &*ZIGGURAT));
-        for element in 0..self.len {
-            let (bits, to) = (f64::from_bits(stream.next()), self.out.start.wrapping_add(element));
-            // SAFETY: the result has `len` elements.
-            unsafe {
-                match (self.kind, ziggurat) {
-                    (_, Some(ziggurat)) => *to = ziggurat.draw(bits, &mut stream),
-                    (Kind::Exponential, _) => *to = exponential(bits),
-                    (Kind::Permutation, _) => self.insert(element, 0, bits),
-                    _ => *to = unit(bits),
+        let (mut stream, mut bits) = (*kept, [0.0; BATCH]);
+        for first in (0..self.len).step_by(BATCH) {
+            let bits = &mut bits[..BATCH.min(self.len - first)];
+            bits.iter_mut().for_each(|bits| *bits = f64::from_bits(stream.next()));
+            for (element, &bits) in (first..).zip(&*bits) {
+                let to = self.out.start.wrapping_add(element);
+                // SAFETY: the result has `len` elements.
+                unsafe {
+                    match self.kind {
+                        Kind::Ziggurat(ziggurat) => *to = ziggurat.draw(bits, &mut stream),
+                        Kind::Permutation => self.insert(element, 0, bits),
+                        Kind::Uniform => *to = unit(bits),
+                    }
                 }
             }
         }
         *kept = stream;
+    }
+
+    /// Makes one element in every lane from these outputs of their streams.
+    #[inline(always)]
+    unsafe fn finish<W: Wide>(self, element: usize, bits: &[f64], streams: &mut Streams, active: u64) {
+        let (to, width) = (self.out.at(element, 0), bits.len());
+        let vectors = (0..width / W::LEN).map(|vector| vector * W::LEN);
+        // SAFETY: the result has this element, of `width` lanes.
+        unsafe {
+            match self.kind {
+                Kind::Uniform => {
+                    for lane in vectors {
+                        unit(W::load(bits.as_ptr().add(lane))).store(to.add(lane));
+                    }
+                }
+                Kind::Permutation => {
+                    for lane in 0..width {
+                        self.insert(element, lane, bits[lane]);
+                    }
+                }
+                Kind::Ziggurat(ziggurat) => {
+                    let mut doubtful = 0;
+                    for lane in vectors {
+                        let (x, doubt) = ziggurat.propose_four::<W>(&bits.as_chunks().0[lane / W::LEN]);
+                        x.store(to.add(lane));
+                        doubtful |= doubt.bitmask() << lane;
+                    }
+                    for lane in each_lane(doubtful & active) {
+                        let mut stream = streams.get(lane);
+                        *to.add(lane) = ziggurat.draw(bits[lane], &mut stream);
+                        streams.set(lane, stream);
+                    }
+                }
+            }
+        }
     }
 }
 
@@ -129,53 +165,27 @@ impl Kernel for Draws {
                 return 0;
             }
         };
-        let (mut bits, everyone) = (Row::ZERO, lanes.active == all_lanes(width));
-        let vectors = (0..width / W::LEN).map(|vector| vector * W::LEN);
-        for element in 0..this.len {
-            for lane in vectors.clone() {
+        let (mut batch, everyone) = ([const { MaybeUninit::<Row>::uninit() }; BATCH], lanes.active == all_lanes(width));
+        for first in (0..this.len).step_by(BATCH) {
+            let batch = &mut batch[..BATCH.min(this.len - first)];
+            for lane in (0..width / W::LEN).map(|vector| vector * W::LEN) {
                 let [a, b, c, d] = &streams.0;
                 let old: [W; 4] = [a.get(lane), b.get(lane), c.get(lane), d.get(lane)];
-                let (output, new) = advance(old);
-                bits.set(lane, output);
+                let mut new = old;
+                for bits in &mut *batch {
+                    let output;
+                    (output, new) = advance(new);
+                    // SAFETY: a row has room for every lane.
+                    unsafe { output.store(bits.as_mut_ptr().cast::<f64>().add(lane)) };
+                }
                 for word in 0..4 {
-                    let kept =
-                        if everyone { new[word] } else { lanes.mask.get::<W>(lane).select(new[word], old[word]) };
+                    let kept = if everyone { new[word] } else { lanes.mask.get::<W>(lane).overwrite(new[word], old[word]) };
                     streams.0[word].set(lane, kept);
                 }
             }
-            let to = this.out.at(element, 0);
-            // SAFETY: the result has `len` elements of `width` lanes.
-            unsafe {
-                match this.kind {
-                    Kind::Uniform => {
-                        for lane in vectors.clone() {
-                            unit(bits.get::<W>(lane)).store(to.add(lane));
-                        }
-                    }
-                    Kind::Exponential => {
-                        for lane in vectors.clone() {
-                            exponential(bits.get::<W>(lane)).store(to.add(lane));
-                        }
-                    }
-                    Kind::Permutation => {
-                        for lane in 0..width {
-                            this.insert(element, lane, bits.0[lane]);
-                        }
-                    }
-                    Kind::Normal => {
-                        let (ziggurat, mut doubtful) = (&*ZIGGURAT, 0);
-                        for lane in vectors.clone() {
-                            let (x, doubt) = ziggurat.propose_four::<W>(&bits.0.as_chunks().0[lane / W::LEN]);
-                            x.store(to.add(lane));
-                            doubtful |= doubt.bitmask() << lane;
-                        }
-                        for lane in each_lane(doubtful & lanes.active) {
-                            let mut stream = streams.get(lane);
-                            *to.add(lane) = ziggurat.draw(bits.0[lane], &mut stream);
-                            streams.set(lane, stream);
-                        }
-                    }
-                }
+            for (element, bits) in (first..).zip(&*batch) {
+                // SAFETY: the caller's promise; and the row's first `width` numbers were just written.
+                unsafe { this.finish::<W>(element, std::slice::from_raw_parts(bits.as_ptr().cast(), width), streams, lanes.active) };
             }
         }
         0

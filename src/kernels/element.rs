@@ -2,7 +2,7 @@
 
 use super::math;
 use super::op::{Binary, Func, Unary};
-use super::vector::{Four, Vector, Wide};
+use super::vector::{Eight, Vector, Wide};
 
 #[inline(always)]
 fn boolean<V: Vector>(mask: V) -> V {
@@ -31,7 +31,9 @@ pub fn max<V: Vector>(a: V, b: V) -> V {
 }
 
 fn remainder(a: f64, b: f64) -> f64 {
-    let rest = a % b;
+    // Counters are whole, and dividing those is far quicker.
+    let whole = |x: f64| x >= 1.0 && f64::from(x as u32) == x;
+    let rest = if whole(a) && whole(b) { f64::from(a as u32 % b as u32) } else { a % b };
     if rest == 0.0 {
         0f64.copysign(b)
     } else if (rest < 0.0) != (b < 0.0) {
@@ -134,13 +136,13 @@ pub fn lengthy<W: Wide>(func: Func, values: &mut [f64], others: &[f64]) {
             #[inline(always)]
             || lengthy_over::<f64>(func, values, others),
         ),
-        len if len < Four::<W>::LEN || !W::FUSES => W::enter(
+        len if len < Eight::<W>::LEN || !W::FUSES => W::enter(
             #[inline(always)]
             || lengthy_over::<W>(func, values, others),
         ),
         _ => W::enter(
             #[inline(always)]
-            || lengthy_over::<Four<W>>(func, values, others),
+            || lengthy_over::<Eight<W>>(func, values, others),
         ),
     }
 }

@@ -104,6 +104,15 @@ impl Kernel for Gather {
         let this @ Gather { axis: Axis { outer, len, inner }, count, values, positions, out } = *self;
         // SAFETY: offsets stay inside the axis, whatever the positions are.
         unsafe {
+            if !out.varies() && inner == 1 {
+                for plane in 0..outer {
+                    for pick in 0..count {
+                        let index = offset(*positions.start.add(pick), len, 1);
+                        *out.start.add(plane * count + pick) = *values.start.add(plane * len + index);
+                    }
+                }
+                return 0;
+            }
             if !positions.varies() {
                 for plane in 0..outer {
                     for pick in 0..count {
@@ -187,12 +196,20 @@ impl Kernel for Scatter {
                 for element in 0..size {
                     for lane in (0..out.width).step_by(W::LEN) {
                         let to = out.at(element, lane);
-                        lanes.mask.get::<W>(lane).select(values.lanes(element, lane), W::load(to)).store(to);
+                        lanes.mask.get::<W>(lane).overwrite(values.lanes(element, lane), W::load(to)).store(to);
                     }
                 }
             }
             if everyone && !this.positions.varies() {
                 this.write(None);
+            } else if this.positions.varies() && (axis.outer, this.count, axis.inner) == (1, 1, 1) {
+                let mut targets = Row::ZERO;
+                for lane in (0..out.width).step_by(W::LEN) {
+                    targets.set(lane, offsets(W::load(this.positions.at(0, lane)), axis.len, out.width));
+                }
+                for lane in each_lane(lanes.active) {
+                    *out.start.add(targets.0[lane].to_bits() as usize + lane) = *this.new.at(0, lane);
+                }
             } else {
                 for lane in each_lane(lanes.active) {
                     this.write(Some(lane));

@@ -8,9 +8,10 @@ use super::vector::{Pair, Vector, Wide, Word};
 /// The largest k that is found by insertion; above it, by selection.
 const MAX_DEPTH: usize = 8;
 
-pub fn plan_kth(axis: Axis, each: bool, values: Operand, ranks: Operand, out: Operand) -> Step {
+pub fn plan_kth(axis: Axis, each: bool, args: &[Operand], out: Operand) -> Step {
+    let (values, ranks, shifts) = (args[0], args[1], args.get(2).copied());
     let spare = Vec::with_capacity(if axis.len > MAX_DEPTH { axis.len } else { 0 });
-    Step::new(Kth { places: Places { axis, each, values, ranks, out }, spare })
+    Step::new(Kth { places: Places { axis, each, values, ranks, shifts, out }, spare })
 }
 
 pub fn plan_order(len: usize, values: Operand, out: Operand) -> Step {
@@ -40,6 +41,7 @@ struct Places {
     each: bool,
     values: Operand,
     ranks: Operand,
+    shifts: Option<Operand>,
     out: Operand,
 }
 
@@ -76,16 +78,33 @@ impl Places {
 
     /// Keeps the `DEPTH` smallest of a vector of columns in order, and picks each column's k-th.
     #[inline(always)]
-    unsafe fn insert<V: Vector, const DEPTH: usize>(self, first: *const f64, splat: bool, rank: V) -> V {
+    unsafe fn insert<V: Vector, const DEPTH: usize>(self, first: *const f64, splat: bool, lane: usize, rank: V) -> V {
         let infinity = V::splat(f64::INFINITY);
         let (mut kept, mut spoilt) = ([infinity; DEPTH], rank.unordered(rank));
-        for index in 0..self.axis.len {
-            // SAFETY: the columns exist, all along the axis.
-            let mut value = unsafe {
-                let at = first.add(index * self.axis.inner * self.values.width);
-                if splat { V::splat(*at) } else { V::load(at) }
-            };
-            spoilt = spoilt.or(value.unordered(value));
+        macro_rules! value {
+            ($index:expr) => {{
+                // SAFETY: the columns exist, all along the axis.
+                let value = unsafe {
+                    let at = first.add($index * self.axis.inner * self.values.width);
+                    let value = if splat { V::splat(*at) } else { V::load(at) };
+                    if let Some(shifts) = self.shifts { value.add(shifts.lanes($index, lane)) } else { value }
+                };
+                spoilt = spoilt.or(value.unordered(value));
+                value
+            }};
+        }
+        // The first few values meet only those before them.
+        for index in 0..DEPTH {
+            if index < self.axis.len {
+                let mut value = value!(index);
+                for slot in 0..index {
+                    (kept[slot], value) = (kept[slot].raw_min(value), kept[slot].raw_max(value));
+                }
+                kept[index] = value;
+            }
+        }
+        for index in DEPTH..self.axis.len {
+            let mut value = value!(index);
             for slot in 0..DEPTH {
                 (kept[slot], value) = (kept[slot].raw_min(value), kept[slot].raw_max(value));
             }
@@ -99,7 +118,7 @@ impl Places {
 
     #[inline(always)]
     unsafe fn by_insertion<W: Wide, const DEPTH: usize>(self) {
-        let Places { axis: Axis { outer, len, inner }, each, values, ranks, out } = self;
+        let Places { axis: Axis { outer, len, inner }, each, values, ranks, out, .. } = self;
         for plane in 0..outer {
             let mut column = 0;
             while column < inner {
@@ -112,16 +131,17 @@ impl Places {
                             self.insert::<Pair<W>, DEPTH>(
                                 values.at(first, lane),
                                 !values.varies(),
+ lane,
                                 ranks.lanes(rank, lane),
                             )
                             .store(out.at(result, lane));
                         }
                     } else if column + W::LEN <= inner {
                         let rank = if each { W::load(ranks.at(rank, 0)) } else { W::splat(*ranks.start) };
-                        self.insert::<W, DEPTH>(values.at(first, 0), false, rank).store(out.at(result, 0));
+                        self.insert::<W, DEPTH>(values.at(first, 0), false, 0, rank).store(out.at(result, 0));
                         column += W::LEN - 1;
                     } else {
-                        *out.at(result, 0) = self.insert::<f64, DEPTH>(values.at(first, 0), false, *ranks.at(rank, 0));
+                        *out.at(result, 0) = self.insert::<f64, DEPTH>(values.at(first, 0), false, 0, *ranks.at(rank, 0));
                     }
                 }
                 column += 1;
@@ -137,7 +157,8 @@ impl Places {
                 spare.clear();
                 // SAFETY: the column, its rank and its result exist.
                 unsafe {
-                    spare.extend((0..len).map(|index| *self.values.at(first + index * inner, lane)));
+                    let shift = |index| self.shifts.map_or(0.0, |shifts| *shifts.at(index, lane));
+spare.extend((0..len).map(|index| *self.values.at(first + index * inner, lane) + shift(index)));
                     *self.out.at(result, lane) =
                         select(spare, *self.ranks.at(if self.each { result } else { 0 }, lane));
                 }
@@ -167,7 +188,8 @@ impl Kernel for Kth {
                 2 => places.by_insertion::<W, 2>(),
                 3 => places.by_insertion::<W, 3>(),
                 4 | 5 => places.by_insertion::<W, 5>(),
-                6..=MAX_DEPTH => places.by_insertion::<W, MAX_DEPTH>(),
+                6 => places.by_insertion::<W, 6>(),
+                7..=MAX_DEPTH => places.by_insertion::<W, MAX_DEPTH>(),
                 _ => places.by_selection(lanes, &mut self.spare),
             }
         }

@@ -78,8 +78,15 @@ impl Block {
         let mut faults = 0;
         if form.func.can_fault() {
             let mut any = V::splat(0.0);
-            for register in 0..R {
-                any = any.or(outcome!(register).1);
+            if form.func == Func::Unary(Unary::CheckNumber) {
+                // One comparison looks at two registers.
+                for register in 0..R.div_ceil(2) {
+                    any = any.or(held[register].unordered(held[R - 1 - register]));
+                }
+            } else {
+                for register in 0..R {
+                    any = any.or(outcome!(register).1);
+                }
             }
             if any.any() {
                 std::hint::cold_path();
@@ -228,7 +235,7 @@ unsafe fn store_masked<V: Vector, const R: usize>(held: &[V; R], block: Block, t
         }
         for register in 0..R {
             let lane = register * V::LEN;
-            V::load(block.mask.add(lane)).select(held[register], V::load(to.add(lane))).store(to.add(lane));
+            V::load(block.mask.add(lane)).overwrite(held[register], V::load(to.add(lane))).store(to.add(lane));
         }
     }
 }

@@ -93,7 +93,7 @@ pub fn tanh<V: Vector>(x: V) -> V {
 
 /// The logarithm of `x * 2^-shift`, for a positive normal `x`.
 #[inline(always)]
-pub fn normal_log<V: Vector>(x: V, shift: V) -> V {
+fn normal_log<V: Vector>(x: V, shift: V) -> V {
     /// log(1 + f) = 2 atanh(s) = 2s + s z (2/3 + 2z/5 + ...), where s = f / (2 + f) and z = s².
     const SERIES: [f64; 10] =
         [2. / 21., 2. / 19., 2. / 17., 2. / 15., 2. / 13., 2. / 11., 2. / 9., 2. / 7., 2. / 5., 2. / 3.];

@@ -19,6 +19,7 @@ mod machine;
 mod math;
 mod memory;
 mod op;
+mod outer;
 mod packed;
 mod plan;
 mod product;

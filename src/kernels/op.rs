@@ -164,7 +164,8 @@ pub enum Op {
     /// The k-th smallest. Operands: the values, and k, which is one number or (`each`) `outer x inner`
     /// of them. k rounds up, and counts as 1 if below it. Gives `outer x inner`: infinity where k
     /// exceeds `len`, NaN where a value or k is NaN, never -0.
-    Kth { axis: Axis, each: bool },
+    /// If `shifted`, a third operand has `len` numbers, each added to the values at its place on the axis.
+    Kth { axis: Axis, each: bool, shifted: bool },
     /// The positions that sort `len` values upwards. Ties keep their order; NaN goes last.
     Order { len: usize },
     /// Operands of `rows x len` and `len x columns`. Gives `rows x columns`.

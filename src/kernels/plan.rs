@@ -44,8 +44,9 @@ pub fn sizes(op: &Op) -> (SmallVec<[usize; 3]>, usize) {
         }
         Op::Fold(_, axis) => (smallvec![along(axis, axis.len)], along(axis, 1)),
         Op::Scan(_, axis) => (smallvec![along(axis, axis.len)], along(axis, axis.len)),
-        Op::Kth { axis, each } => {
-            (smallvec![along(axis, axis.len), if *each { along(axis, 1) } else { 1 }], along(axis, 1))
+        Op::Kth { axis, each, shifted } => {
+            let needed = [along(axis, axis.len), if *each { along(axis, 1) } else { 1 }, axis.len];
+            (needed[..2 + usize::from(*shifted)].into(), along(axis, 1))
         }
         Op::Order { len } => (smallvec![*len], *len),
         &Op::Product { rows, len, columns, .. } => {
@@ -85,7 +86,7 @@ pub fn plan(op: &Op, args: &[Operand], out: Operand, masked: bool) -> Step {
     match *op {
         Op::Fold(fold, axis) => fold::plan(fold, axis, false, args[0], out),
         Op::Scan(fold, axis) => fold::plan(fold, axis, true, args[0], out),
-        Op::Kth { axis, each } => kth::plan_kth(axis, each, args[0], args[1], out),
+        Op::Kth { axis, each, .. } => kth::plan_kth(axis, each, args, out),
         Op::Order { len } => kth::plan_order(len, args[0], out),
         Op::Product { pairing, rows, len, columns } => {
             product::plan(pairing, [rows, len, columns], args[0], args[1], out)

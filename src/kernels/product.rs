@@ -6,7 +6,10 @@ use super::op::Pairing;
 use super::packed;
 use super::step::{Kernel, Lanes, Operand, Step};
 use super::tile::{Algebra, Grid, Tiling, UsesAlgebra, accumulate, with_algebra};
-use super::vector::Wide;
+use super::vector::{Vector, Wide};
+
+/// A vector meets a matrix of more columns than this row by row, and otherwise tile by tile.
+const WIDEST_TILED: usize = 32;
 
 /// `out` is varying if and only if an operand is.
 pub fn plan(pairing: Pairing, [rows, len, columns]: [usize; 3], a: Operand, b: Operand, out: Operand) -> Step {
@@ -48,6 +51,8 @@ impl UsesAlgebra for Product {
         let Tiling { left, rows, columns, .. } = self.tiling;
         if self.repeats == 1 && self.splat && packed::pays(&self.tiling) {
             packed::plan::<A>(self.tiling)
+        } else if self.repeats == 1 && self.splat && rows == 1 && columns > WIDEST_TILED {
+            Step::new(VectorMatrix::<A>(self.tiling, PhantomData))
         } else if columns == 1 && left.along == 1 && rows >= 4 {
             Step::new(MatrixVector::<A>(self.tiling, PhantomData))
         } else if self.splat {
@@ -79,6 +84,53 @@ impl<A: Algebra, const SPLAT: bool> Kernel for Tiled<A, SPLAT> {
             }
             tiling.right.start = tiling.right.start.wrapping_add(tiling.right.across);
             tiling.out.start = tiling.out.start.wrapping_add(tiling.out.along);
+        }
+        0
+    }
+}
+
+/// A vector times a wide matrix, which is read in the order that it lies in memory.
+struct VectorMatrix<A>(Tiling, PhantomData<A>);
+
+impl<A: Algebra> VectorMatrix<A> {
+    /// Adds `N` terms to as many whole vectors of totals as there are from `column`, and gives the next.
+    #[inline(always)]
+    unsafe fn add<V: Vector, const N: usize>(&self, term: usize, mut column: usize) -> usize {
+        let Tiling { left, right, out, columns, .. } = self.0;
+        // SAFETY: the terms exist, and each vector lies in their rows.
+        unsafe {
+            let mut signals = [V::splat(0.0); N];
+            for next in 0..N {
+                signals[next] = V::splat(*left.start.add((term + next) * left.along));
+            }
+            let rows = right.start.add(term * right.along);
+            while column + V::LEN <= columns {
+                let mut total = V::load(out.start.add(column));
+                for next in 0..N {
+                    total = accumulate::<A, V>(total, signals[next], V::load(rows.add(next * right.along + column)));
+                }
+                super::fold::finish(A::FOLD, total).store(out.start.add(column));
+                column += V::LEN;
+            }
+        }
+        column
+    }
+}
+
+impl<A: Algebra> Kernel for VectorMatrix<A> {
+    #[inline(always)]
+    unsafe fn run<W: Wide>(&mut self, _: &mut Lanes) -> u64 {
+        const TERMS: usize = 6;
+        let Tiling { out, len, columns, .. } = self.0;
+        // SAFETY: the caller's promise.
+        unsafe {
+            (0..columns).for_each(|column| *out.start.add(column) = A::FOLD.neutral());
+            for term in (0..len / TERMS).map(|group| group * TERMS) {
+                self.add::<f64, TERMS>(term, self.add::<W, TERMS>(term, 0));
+            }
+            for term in len - len % TERMS..len {
+                self.add::<f64, 1>(term, self.add::<W, 1>(term, 0));
+            }
         }
         0
     }

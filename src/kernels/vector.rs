@@ -2,7 +2,7 @@
 //! written once and gives the same bits on all three.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x4, i64x4, mask64x4, u64x4};
+use fearless_simd::{f64x2, f64x4, i64x4, mask64x4, u64x4};
 
 /// Operations on the 64 bits of each element.
 pub trait Word: Copy {
@@ -53,6 +53,12 @@ pub trait Vector: Word {
     fn any(self) -> bool {
         self.bitmask() != 0
     }
+    /// `select`, for a result that goes back where `old` came from. The compiler would turn that
+    /// into a masked store, which on some processors takes six times as long.
+    #[inline(always)]
+    fn overwrite(self, new: Self, old: Self) -> Self {
+        old.xor(old.xor(new).and(self))
+    }
     #[inline(always)]
     fn splat_bits(bits: u64) -> Self {
         Self::splat(f64::from_bits(bits))
@@ -77,6 +83,8 @@ pub trait Wide: Vector + 'static {
     const FUSES: bool;
     fn from_array(values: [f64; 4]) -> Self;
     fn transpose(rows: [Self; 4]) -> [Self; 4];
+    /// The first and the second numbers of four pairs.
+    fn unzip(pairs: [&[f64]; 4]) -> (Self, Self);
     /// Runs `work` in a function of its own that may use this register's instructions.
     fn enter<R>(work: impl FnOnce() -> R) -> R;
 }
@@ -155,6 +163,10 @@ impl Vector for f64 {
 pub trait InstructionSet: Simd {
     const FUSES: bool;
     fn proof() -> Self;
+    #[inline(always)]
+    fn unordered(a: f64x4<Self>, b: f64x4<Self>) -> f64x4<Self> {
+        (a.is_nan() | b.is_nan()).to_vector().bitcast()
+    }
 }
 
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -167,6 +179,13 @@ mod sets {
         fn proof() -> Self {
             // SAFETY: only `step::dispatch` names this set, after it has been detected.
             unsafe { Self::assume_supported() }
+        }
+        #[cfg(target_arch = "x86_64")]
+        #[inline(always)]
+        fn unordered(a: super::f64x4<Self>, b: super::f64x4<Self>) -> super::f64x4<Self> {
+            use std::arch::x86_64::{_CMP_UNORD_Q, _mm256_cmp_pd};
+            // SAFETY: a vector of this set is proof that the processor has it.
+            fearless_simd::SimdFrom::simd_from(a.simd, unsafe { _mm256_cmp_pd::<_CMP_UNORD_Q>(a.into(), b.into()) })
         }
     }
 }
@@ -252,7 +271,7 @@ impl<S: InstructionSet> Vector for Quad<S> {
         fn less_equal(self, other: Self) -> Self { Self::from_mask(self.0.simd_le(other.0)) }
         fn equal(self, other: Self) -> Self { Self::from_mask(self.0.simd_eq(other.0)) }
         fn unequal(self, other: Self) -> Self { Self::from_mask(!self.0.simd_eq(other.0)) }
-        fn unordered(self, other: Self) -> Self { Self::from_mask(self.0.is_nan() | other.0.is_nan()) }
+        fn unordered(self, other: Self) -> Self { Quad(S::unordered(self.0, other.0)) }
         fn select(self, set: Self, clear: Self) -> Self { Quad(self.mask().select(set.0, clear.0)) }
         fn bitmask(self) -> u64 { self.mask().to_bitmask() }
     }
@@ -262,6 +281,14 @@ impl<S: InstructionSet> Wide for Quad<S> {
     const FUSES: bool = S::FUSES;
     inlined! {
         fn from_array(values: [f64; 4]) -> Self { Quad(f64x4::load_array(S::proof(), values)) }
+        fn unzip(pairs: [&[f64]; 4]) -> (Self, Self) {
+            let (set, [a, b, c, d]) = (S::proof(), pairs);
+            let even = f64x2::from_slice(set, a).combine(f64x2::from_slice(set, c));
+            let odd = f64x2::from_slice(set, b).combine(f64x2::from_slice(set, d));
+            // The compiler makes one shuffle of each.
+            let pick = |half: usize| [even[half], odd[half], even[half + 2], odd[half + 2]];
+            (Self::from_array(pick(0)), Self::from_array(pick(1)))
+        }
         fn transpose(rows: [Self; 4]) -> [Self; 4] {
             let (front_even, back_even) = rows[0].0.interleave(rows[2].0);
             let (front_odd, back_odd) = rows[1].0.interleave(rows[3].0);

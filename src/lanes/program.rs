@@ -37,6 +37,7 @@ impl Program {
         let shared = passes::hoist(&mut graph, cells > 1);
         let cost = total(&graph.body[shared..], 0.0, &|_| 1.0);
         let plan = plan_wide(&mut graph, shared, cells, lanes).unwrap_or_else(|| {
+            passes::group_products(&mut graph, shared);
             let code = lower(&mut graph, shared, Divergence::none);
             Plan { code, lanes: 1, refill: None, counted: None }
         });

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::graph::{Graph, Label, Node, Origin, Var, VarInfo};
-use crate::kernels::Op;
+use crate::kernels::{self, Access, Binary, Func, Op};
 
 type Application = (Op, SmallVec<[Var; 3]>);
 
@@ -22,6 +22,8 @@ pub struct Recorder {
     /// Results that are still in scope, and the order in which they were made.
     available: FxHashMap<Application, Var>,
     made: Vec<Application>,
+    /// Selections between two constants: the boolean, and the values for true and false.
+    codings: FxHashMap<Var, (Var, f64, f64)>,
     small_constants: FxHashMap<SmallVec<[u64; 2]>, Var>,
     large_constants: FxHashMap<usize, Var>,
 }
@@ -62,7 +64,10 @@ impl Recorder {
 
     /// Records an operation, unless its result is at hand.
     pub fn apply(&mut self, op: Op, args: SmallVec<[Var; 3]>) -> Var {
-        let application = (op, args);
+        let application = match self.simpler(op, args) {
+            Ok(var) => return var,
+            Err(application) => application,
+        };
         if let Some(var) = self.available.get(&application) {
             return *var;
         }
@@ -73,8 +78,36 @@ impl Recorder {
             self.available.insert(application.clone(), out);
             self.made.push(application);
         }
+        if let Op::Map { func: Func::Select, access, .. } = &op
+            && let (Access::Same, Some(yes), Some(no)) = (&access[0], self.single(args[1]), self.single(args[2]))
+        {
+            self.codings.insert(out, (args[0], yes, no));
+        }
         self.push(Node::Op { out, op, args });
         out
+    }
+
+    fn single(&self, var: Var) -> Option<f64> {
+        if let Origin::Constant(values) = &self.graph.vars[var.0 as usize].origin && let [x] = values[..] { Some(x) } else { None }
+    }
+
+    /// A var that has the bits of this operation's result, or else its cheapest form.
+    fn simpler(&mut self, mut op: Op, mut args: SmallVec<[Var; 3]>) -> Result<Var, Application> {
+        if let Op::Map { func: func @ Func::Binary(_), access, .. } = &mut op
+            && let Some(constant) = self.single(args[1])
+        {
+            // Asking whether a coded boolean is on gives the boolean back.
+            if let (Some(&(boolean, yes, no)), Access::Same) = (self.codings.get(&args[0]), &access[0])
+                && [yes, no].map(|x| kernels::scalar(*func, [x, constant, 0.0]).map(f64::to_bits)) == [Some(1f64.to_bits()), Some(0)]
+            {
+                return Ok(boolean);
+            }
+            let is_power_of_two = constant.to_bits() << 12 == 0 && constant.is_normal() && constant.recip().is_normal();
+            if *func == Func::Binary(Binary::Divide) && is_power_of_two {
+                (*func, args[1]) = (Func::Binary(Binary::Multiply), self.constant(&[constant.recip()], None));
+            }
+        }
+        Err((op, args))
     }
 
     pub fn push(&mut self, node: Node) {

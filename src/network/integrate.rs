@@ -137,7 +137,10 @@ impl Interpreter {
         let reaches = present.as_ref().map(|present| self.any_in_columns(present)).transpose()?;
         let zero = Array::scalar(0.0);
         let signals = match semiring.pairing.filter(|_| plain) {
-            // Zeros drop out of a sum of products.
+            // Zeros drop out of a sum of products, so a layer at rest costs nothing.
+            Some(Pairing::MultiplySum) if signal.is_all(0.0) => {
+                Signals { joined: Array::filled(&w.shape[1..], 0.0)?, present: None }
+            }
             Some(pairing @ Pairing::MultiplySum) => {
                 let signal =
                     open.map_or(Ok(signal.clone()), |open| self.map(Func::Select, &[&open, &signal, &zero]))?;

@@ -4,11 +4,15 @@ mod access;
 mod bounds;
 mod control;
 mod dead;
+mod facts;
+mod fuse;
 mod hoist;
+mod reuse;
 mod schedule;
 mod trivial;
 
 pub(super) use hoist::hoist;
+pub(super) use reuse::group_products;
 pub(super) use schedule::schedule;
 
 use super::graph::{Graph, Var};
@@ -25,6 +29,9 @@ pub(super) fn simplify(graph: &mut Graph) {
         dead::remove(graph);
         if round == 0 {
             bounds::remove_checks(graph);
+            facts::remove_guards(graph);
+            fuse::flatten_branches(graph);
+            fuse::join_ranks(graph);
         }
     }
 }
