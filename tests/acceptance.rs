@@ -22,7 +22,9 @@ fn figures_are_in_their_bands_with_any_seed() {
 
 #[test]
 fn large_products_have_their_means() {
-    for (algebra, mean, tolerance) in [("strength", 256.0, 1.0), ("min_plus", 0.0392, 0.001), ("city_block", 341.3, 1.0)] {
+    for (algebra, mean, tolerance) in
+        [("strength", 256.0, 1.0), ("min_plus", 0.0392, 0.001), ("city_block", 341.3, 1.0)]
+    {
         assert_near(&model("product", &[("algebra", algebra)], seeded(4)).json()["figure"], mean, tolerance);
     }
 }
@@ -67,7 +69,8 @@ fn every_simd_level_gives_the_same_bits() {
 
 #[test]
 fn the_benchmarked_loops_are_recorded() {
-    let expected = ["replicate: 70 cells recorded", "replicate: 70 cells recorded", "with refill", "sweep: 640 cells recorded"];
+    let expected =
+        ["replicate: 70 cells recorded", "replicate: 70 cells recorded", "with refill", "sweep: 640 cells recorded"];
     for ((name, settings), wanted) in SMALL.into_iter().zip(expected) {
         let explained = model(name, settings, seeded(5)).explained;
         assert!(explained.contains(wanted), "{name}:\n{explained}");

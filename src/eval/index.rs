@@ -198,10 +198,12 @@ impl Interpreter {
         }
         let positions = positions.reshaped(&positions.shape);
         match positions.known() {
-            Some(known) => match known.iter().find(|i| !(1.0..=len as f64).contains(*i) || f64::from(**i as i32) != **i) {
-                Some(bad) => Err(bad_position(*bad, len)),
-                None => Ok(Pick::Positions(positions)),
-            },
+            Some(known) => {
+                match known.iter().find(|i| !(1.0..=len as f64).contains(*i) || f64::from(**i as i32) != **i) {
+                    Some(bad) => Err(bad_position(*bad, len)),
+                    None => Ok(Pick::Positions(positions)),
+                }
+            }
             None if len == 0 => Err(bad_position(1.0, 0)),
             None => self
                 .map(Func::Binary(Binary::CheckPosition), &[&positions, &Array::scalar(len as f64)])

@@ -111,7 +111,11 @@ impl Interpreter {
         let rounds = ends.filter(|(_, last)| *last < f64::INFINITY).map(|(a, b)| (b - a + 1.0).max(0.0) as usize);
         match (ends, rounds) {
             (Some((first, last)), _) if !self.is_recording() => self.run_loop(this_loop, first, last),
-            (Some((first, _)), Some(rounds @ ..=SHORT)) if rounds <= 1 || rounds * self.recording().copies.max(1) <= MAX_COPIES => self.unroll(this_loop, first, rounds),
+            (Some((first, _)), Some(rounds @ ..=SHORT))
+                if rounds <= 1 || rounds * self.recording().copies.max(1) <= MAX_COPIES =>
+            {
+                self.unroll(this_loop, first, rounds)
+            }
             _ => {
                 let start = self.checkpoint();
                 let mut own = vec![];

@@ -22,7 +22,9 @@ pub fn plan(op: &Op, args: &[Operand], out: Operand) -> Step {
     match *op {
         Op::Draw { sampler: Sampler::Uniform, len } => Step::new(Draws { kind: Kind::Uniform, len, out }),
         Op::Draw { sampler: Sampler::Normal, len } => Step::new(Draws { kind: Kind::Ziggurat(&NORMAL), len, out }),
-        Op::Draw { sampler: Sampler::Exponential, len } => Step::new(Draws { kind: Kind::Ziggurat(&EXPONENTIAL), len, out }),
+        Op::Draw { sampler: Sampler::Exponential, len } => {
+            Step::new(Draws { kind: Kind::Ziggurat(&EXPONENTIAL), len, out })
+        }
         Op::Permutation { len } => Step::new(Draws { kind: Kind::Permutation, len, out }),
         Op::Draw { sampler, len } => lane_by_lane(move |lane, stream| unsafe {
             for element in 0..len {
@@ -179,13 +181,21 @@ impl Kernel for Draws {
                     unsafe { output.store(bits.as_mut_ptr().cast::<f64>().add(lane)) };
                 }
                 for word in 0..4 {
-                    let kept = if everyone { new[word] } else { lanes.mask.get::<W>(lane).overwrite(new[word], old[word]) };
+                    let kept =
+                        if everyone { new[word] } else { lanes.mask.get::<W>(lane).overwrite(new[word], old[word]) };
                     streams.0[word].set(lane, kept);
                 }
             }
             for (element, bits) in (first..).zip(&*batch) {
                 // SAFETY: the caller's promise; and the row's first `width` numbers were just written.
-                unsafe { this.finish::<W>(element, std::slice::from_raw_parts(bits.as_ptr().cast(), width), streams, lanes.active) };
+                unsafe {
+                    this.finish::<W>(
+                        element,
+                        std::slice::from_raw_parts(bits.as_ptr().cast(), width),
+                        streams,
+                        lanes.active,
+                    )
+                };
             }
         }
         0

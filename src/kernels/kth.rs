@@ -131,7 +131,7 @@ impl Places {
                             self.insert::<Pair<W>, DEPTH>(
                                 values.at(first, lane),
                                 !values.varies(),
- lane,
+                                lane,
                                 ranks.lanes(rank, lane),
                             )
                             .store(out.at(result, lane));
@@ -141,7 +141,8 @@ impl Places {
                         self.insert::<W, DEPTH>(values.at(first, 0), false, 0, rank).store(out.at(result, 0));
                         column += W::LEN - 1;
                     } else {
-                        *out.at(result, 0) = self.insert::<f64, DEPTH>(values.at(first, 0), false, 0, *ranks.at(rank, 0));
+                        *out.at(result, 0) =
+                            self.insert::<f64, DEPTH>(values.at(first, 0), false, 0, *ranks.at(rank, 0));
                     }
                 }
                 column += 1;
@@ -158,7 +159,7 @@ impl Places {
                 // SAFETY: the column, its rank and its result exist.
                 unsafe {
                     let shift = |index| self.shifts.map_or(0.0, |shifts| *shifts.at(index, lane));
-spare.extend((0..len).map(|index| *self.values.at(first + index * inner, lane) + shift(index)));
+                    spare.extend((0..len).map(|index| *self.values.at(first + index * inner, lane) + shift(index)));
                     *self.out.at(result, lane) =
                         select(spare, *self.ranks.at(if self.each { result } else { 0 }, lane));
                 }

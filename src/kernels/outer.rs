@@ -78,7 +78,13 @@ impl Update {
     #[inline(always)]
     unsafe fn factor<V: Vector>(&self, lane: usize) -> V {
         // SAFETY: the scale has one element.
-        self.scale.map_or(V::splat(1.0), #[inline(always)] |scale| unsafe { scale.lanes::<V>(0, lane) }).mul(V::splat(self.sign))
+        self.scale
+            .map_or(
+                V::splat(1.0),
+                #[inline(always)]
+                |scale| unsafe { scale.lanes::<V>(0, lane) },
+            )
+            .mul(V::splat(self.sign))
     }
 
     /// The new values of the run that starts `at` numbers into the matrix, and `column` numbers into `b`.

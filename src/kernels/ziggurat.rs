@@ -103,8 +103,8 @@ mod tests {
     #[test]
     fn the_top_layer_has_the_area_of_the_others() {
         for Ziggurat { edges, heights, .. } in [&*NORMAL, &*EXPONENTIAL] {
-        let area = |layer: usize| edges[layer] * (heights[layer + 1] - heights[layer]);
-        assert!((area(LAYERS - 1) / area(1) - 1.0).abs() < 1e-9);
-}
+            let area = |layer: usize| edges[layer] * (heights[layer + 1] - heights[layer]);
+            assert!((area(LAYERS - 1) / area(1) - 1.0).abs() < 1e-9);
+        }
     }
 }

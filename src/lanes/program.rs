@@ -146,7 +146,8 @@ fn choose_refill(graph: &Graph, own: &[Node], plain: &Divergence) -> Option<(Div
     outermost_loops(own, 1.0, &mut loops);
     let cost = |node: &Node, divergence: &Divergence| wide_cost(std::slice::from_ref(node), divergence, 1.0);
     loops.retain(|(label, ..)| plain.staggered[label.index()]);
-    let (label, node, chance) = loops.into_iter().max_by(|a, b| (a.2 * cost(a.1, plain)).total_cmp(&(b.2 * cost(b.1, plain))))?;
+    let (label, node, chance) =
+        loops.into_iter().max_by(|a, b| (a.2 * cost(a.1, plain)).total_cmp(&(b.2 * cost(b.1, plain))))?;
 
     let refilled = Divergence::of(graph, Some(label));
     let (whole, inside) = (wide_cost(own, &refilled, 1.0), cost(node, &refilled));

@@ -88,7 +88,13 @@ impl Recorder {
     }
 
     fn single(&self, var: Var) -> Option<f64> {
-        if let Origin::Constant(values) = &self.graph.vars[var.0 as usize].origin && let [x] = values[..] { Some(x) } else { None }
+        if let Origin::Constant(values) = &self.graph.vars[var.0 as usize].origin
+            && let [x] = values[..]
+        {
+            Some(x)
+        } else {
+            None
+        }
     }
 
     /// A var that has the bits of this operation's result, or else its cheapest form.
@@ -98,7 +104,8 @@ impl Recorder {
         {
             // Asking whether a coded boolean is on gives the boolean back.
             if let (Some(&(boolean, yes, no)), Access::Same) = (self.codings.get(&args[0]), &access[0])
-                && [yes, no].map(|x| kernels::scalar(*func, [x, constant, 0.0]).map(f64::to_bits)) == [Some(1f64.to_bits()), Some(0)]
+                && [yes, no].map(|x| kernels::scalar(*func, [x, constant, 0.0]).map(f64::to_bits))
+                    == [Some(1f64.to_bits()), Some(0)]
             {
                 return Ok(boolean);
             }

@@ -21,10 +21,21 @@ pub(super) enum Way {
 }
 
 pub(super) enum Instruction<'g> {
-    Op { out: Var, op: &'g Op, args: &'g [Var] },
+    Op {
+        out: Var,
+        op: &'g Op,
+        args: &'g [Var],
+    },
     /// Lanes for which the condition is false go to the point.
-    Branch { condition: Var, otherwise: Point },
-    Jump { way: Way, to: Label, args: &'g [Var] },
+    Branch {
+        condition: Var,
+        otherwise: Point,
+    },
+    Jump {
+        way: Way,
+        to: Label,
+        args: &'g [Var],
+    },
     Mark(Point),
     Trap,
     /// Cells begin here, and their factors are set.
@@ -105,7 +116,8 @@ impl<'g> Linear<'g> {
                 Node::If { condition, body } => {
                     let point = self.points;
                     self.points += 1;
-                    let branch = self.push(Instruction::Branch { condition: *condition, otherwise: point }, idle, weight);
+                    let branch =
+                        self.push(Instruction::Branch { condition: *condition, otherwise: point }, idle, weight);
                     self.list(body, point, inner);
                     let end = self.push(Instruction::Mark(point), idle, weight);
                     if self.divergence.varying[condition.index()] {
@@ -135,7 +147,11 @@ impl<'g> Linear<'g> {
                 Node::Jump { label, args } => {
                     let point = label.index();
                     let head = self.heads.last().map(|&head| &self.lines[head].instruction);
-                    let way = if matches!(head, Some(Instruction::Mark(at)) if *at == point) { Way::Repeat } else { Way::Leave };
+                    let way = if matches!(head, Some(Instruction::Mark(at)) if *at == point) {
+                        Way::Repeat
+                    } else {
+                        Way::Leave
+                    };
                     let next = self.push(Instruction::Jump { way, to: *label, args }, idle, weight) + 1;
                     let from = self.heads.get(self.depths[point]).copied().unwrap_or(next);
                     self.first_left[point] = self.first_left[point].min(from);

@@ -32,12 +32,18 @@ pub(super) struct Segment {
 #[derive(Clone, Copy)]
 pub(super) enum Exit {
     Next,
-    Branch { condition: Place, otherwise: usize },
+    Branch {
+        condition: Place,
+        otherwise: usize,
+    },
     /// All the lanes in a block go to its end.
     Goto(usize),
     /// These lanes go to the end of a block, and wait there for the others.
     Leave(usize),
-    Repeat { head: usize, label: Label },
+    Repeat {
+        head: usize,
+        label: Label,
+    },
     Trap,
     Finish,
 }
@@ -112,7 +118,12 @@ impl Code {
     pub fn link(&self) -> Bank {
         let mut bank = Bank::new(self.width, self.arena.size(self.width), self.constants.clone());
         for step in &self.steps {
-            let calls = step.iter().map(|task| Call { op: &task.op, args: task.args.clone(), out: task.out, masked: task.masked });
+            let calls = step.iter().map(|task| Call {
+                op: &task.op,
+                args: task.args.clone(),
+                out: task.out,
+                masked: task.masked,
+            });
             bank.add(&calls.collect::<Vec<_>>());
         }
         bank
@@ -152,7 +163,9 @@ fn segments(linear: &Linear, steps: &[Step], place: impl Fn(Var) -> Place) -> (V
     }
     for segment in &mut segments {
         segment.idle = of_point[segment.idle];
-        if let Exit::Branch { otherwise: to, .. } | Exit::Goto(to) | Exit::Leave(to) | Exit::Repeat { head: to, .. } = &mut segment.exit {
+        if let Exit::Branch { otherwise: to, .. } | Exit::Goto(to) | Exit::Leave(to) | Exit::Repeat { head: to, .. } =
+            &mut segment.exit
+        {
             *to = of_point[*to];
         }
     }

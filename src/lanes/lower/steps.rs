@@ -56,7 +56,9 @@ pub(super) fn steps(linear: &Linear, registers: &mut Registers) -> Vec<Step> {
         builder.line = line;
         let register = |&var| builder.registers.of(var);
         match entry.instruction {
-            Instruction::Op { out, op, args } => builder.operation(op, args.iter().map(register).collect(), register(&out)),
+            Instruction::Op { out, op, args } => {
+                builder.operation(op, args.iter().map(register).collect(), register(&out))
+            }
             Instruction::Jump { to, args, .. } => {
                 let params = linear.graph.labels[to.index()].iter().map(register);
                 builder.copy_at_once(params.zip(args.iter().map(register)).collect());
@@ -95,7 +97,11 @@ impl Builder<'_> {
     fn copy(&mut self, to: usize, from: usize) {
         if to != from {
             let shape = smallvec![self.registers.all[to].size];
-            self.push(Op::Map { func: Func::Unary(Unary::Copy), shape, access: smallvec![Access::Same] }, smallvec![from], to);
+            self.push(
+                Op::Map { func: Func::Unary(Unary::Copy), shape, access: smallvec![Access::Same] },
+                smallvec![from],
+                to,
+            );
         }
     }
 

@@ -60,7 +60,8 @@ pub(super) struct Storage {
 
 impl Storage {
     pub fn new(linear: &Linear, registers: &Registers, steps: &[Step]) -> Storage {
-        let mut storage = Storage { places: vec![None; registers.all.len()], constants: Vec::new(), arena: Arena::default() };
+        let mut storage =
+            Storage { places: vec![None; registers.all.len()], constants: Vec::new(), arena: Arena::default() };
         for (var, info) in linear.graph.vars.iter().enumerate() {
             if let Origin::Constant(values) = &info.origin {
                 storage.places[var] = Some(Place::Constant(storage.constants.len()));
@@ -87,7 +88,8 @@ impl Storage {
             let mut last_reads: Vec<usize> = Vec::new();
             for (index, task) in step.tasks.iter().enumerate() {
                 let later = step.tasks.iter().enumerate().skip(index + 1);
-                let reads = later.flat_map(|(at, reader)| reader.args.iter().filter(|&&arg| arg == task.out).map(move |_| at));
+                let reads =
+                    later.flat_map(|(at, reader)| reader.args.iter().filter(|&&arg| arg == task.out).map(move |_| at));
                 let (count, last) = reads.fold((0, index), |(count, _), at| (count + 1, at));
                 if registers.all[task.out].vars.len() <= 1 && mentions[task.out] == count + 1 {
                     let id = last_reads.iter().position(|&read| read <= index).unwrap_or(last_reads.len());
@@ -144,7 +146,8 @@ impl Storage {
                 }
             }
         }
-        let mut places: Vec<(f64, f64)> = traffic.into_iter().map(|((_, size), all)| (all / size as f64, size as f64)).collect();
+        let mut places: Vec<(f64, f64)> =
+            traffic.into_iter().map(|((_, size), all)| (all / size as f64, size as f64)).collect();
         places.sort_by(|a, b| b.0.total_cmp(&a.0));
         let mut left = HOT_SHARE * places.iter().map(|(heat, size)| heat * size).sum::<f64>();
         let mut elements = 0.0;

@@ -113,7 +113,8 @@ pub(super) fn remove_guards(graph: &mut Graph) {
         }
         _ => ANYTHING,
     };
-    Analysis { facts: graph.vars.iter().map(start).collect(), pairs: vec![None; graph.vars.len()] }.list(&mut graph.body);
+    Analysis { facts: graph.vars.iter().map(start).collect(), pairs: vec![None; graph.vars.len()] }
+        .list(&mut graph.body);
     each_list(&mut graph.body, &mut |list| remove_early_checks(list));
 }
 

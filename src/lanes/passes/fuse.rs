@@ -38,7 +38,8 @@ pub(super) fn flatten_branches(graph: &mut Graph) {
                 list.push(Node::Block { label, body });
                 continue;
             };
-            let arms = arm(then).zip(rest.and_then(arm)).filter(|(a, b)| (a.0 + b.0).max(selected as f64) <= MAX_FLATTENED);
+            let arms =
+                arm(then).zip(rest.and_then(arm)).filter(|(a, b)| (a.0 + b.0).max(selected as f64) <= MAX_FLATTENED);
             let (condition, Some(((_, yes), (_, no)))) = (*condition, arms) else {
                 list.push(Node::Block { label, body });
                 continue;
@@ -49,7 +50,8 @@ pub(super) fn flatten_branches(graph: &mut Graph) {
             for ((&out, yes), no) in parameters.iter().zip(yes).zip(no) {
                 let size = vars[out.index()].size;
                 vars[out.index()].origin = Origin::Computed;
-                let access = smallvec![if size == 1 { Access::Same } else { Access::One(0) }, Access::Same, Access::Same];
+                let access =
+                    smallvec![if size == 1 { Access::Same } else { Access::One(0) }, Access::Same, Access::Same];
                 let op = Op::Map { func: Func::Select, shape: smallvec![size], access };
                 list.push(Node::Op { out, op, args: smallvec![condition, yes, no] });
             }

@@ -47,6 +47,7 @@ fn bring_forward(nodes: &mut [Node], matrix: Var) {
             needed.extend(args);
         }
     }
-    let moves = |node: &Node| matches!(node, Node::Op { out, .. } if needed.contains(out)) || matrix_of(node) == Some(matrix);
+    let moves =
+        |node: &Node| matches!(node, Node::Op { out, .. } if needed.contains(out)) || matrix_of(node) == Some(matrix);
     nodes[..=next].sort_by_key(|node| !moves(node));
 }

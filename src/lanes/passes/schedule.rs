@@ -37,7 +37,8 @@ pub(in crate::lanes) fn schedule(graph: &mut Graph, shared: usize, varying: &[bo
             }
             for (slot, arg) in args.iter().enumerate() {
                 if readers[arg.index()].is_none_or(|reader| reader.run != run || *place <= reader.place) {
-                    let chains = access.get(slot) == Some(&Access::Same) && varying[arg.index()] == varying[out.index()];
+                    let chains =
+                        access.get(slot) == Some(&Access::Same) && varying[arg.index()] == varying[out.index()];
                     readers[arg.index()] = Some(Reader { run, place: *place, chains });
                 }
             }
