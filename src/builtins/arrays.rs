@@ -62,6 +62,20 @@ fn concat(it: &mut Interpreter, parts: &[Value]) -> Res {
     Ok(row.stacked_with(rows, joined.data).labelled(labels).into())
 }
 
+/// Whether joining the two is the same as appending the second's few rows.
+fn are_few_more_rows(rows: &Value, more: &Value) -> bool {
+    const FEW: usize = 16;
+    let room = rows.as_form(Form::Prefix).map_or(rows, |prefix| &prefix.values[0]);
+    let alike = |(a, b): (Array, Array)| {
+        a.rank() > 0 && a.shape[0] > 0 && a.shape[1..] == *b.shape.get(1..).unwrap_or_default() && a.labels(0).is_none()
+    };
+    let both = |test: fn(&Value) -> bool| test(rows) && test(more);
+    more.rows().is_none_or(|count| (1..=FEW).contains(&count))
+        && (room.as_array().zip(more.as_array()).is_some_and(alike)
+            || both(|value| value.as_list().is_some())
+            || both(|value| value.form() == Some(Form::Table) && value.rows().is_some_and(|rows| rows > 0)))
+}
+
 fn order(it: &mut Interpreter, x: &Value) -> Res {
     if let Some(items) = x.as_list() {
         let texts =
@@ -178,6 +192,12 @@ pub const BUILTINS: &[Builtin] = &[
         example: "concat([1, 2], 3, [4]) # [1, 2, 3, 4]",
         run: |it, args| match &args.values[..] {
             [one] if one.rows().is_some() && one.form().is_none() => it.items(one).and_then(|items| concat(it, &items)),
+            // `x = concat(x, more)` in a loop grows `x` in place, as `append` does.
+            [rows, more] if are_few_more_rows(rows, more) => {
+                let (rows, more) = (args.take(0), args.take(1));
+                let more = if more.rows().is_some() { it.items(&more)? } else { vec![more] };
+                more.into_iter().try_fold(rows, |rows, row| it.append(rows, row))
+            }
             several => concat(it, several),
         },
     },
