@@ -14,8 +14,8 @@ use super::site::Site;
 use super::template::{Template, Widening};
 use super::{Interpreter, Obstacle, Res, Unwind, lock, ragged};
 use crate::diagnostic::Diagnostic;
-use crate::lanes::Program;
 use crate::lanes::graph::Var;
+use crate::lanes::{Program, UNKNOWN_TRIPS};
 use crate::value::{Data, Form, Value};
 
 /// The programs kept for one site.
@@ -77,7 +77,7 @@ impl Entry {
 
     /// The rounds of a hot loop that the program's cost is for.
     pub fn trips(&self) -> f64 {
-        self.rounds.unwrap_or(1).max(1) as f64
+        self.rounds.unwrap_or(UNKNOWN_TRIPS).max(1) as f64
     }
 }
 

@@ -12,6 +12,8 @@ use crate::value::{Array, Form, Pile, Value, checked_items, checked_size};
 
 /// Up to this many items are computed one by one, without a loop.
 const FEW: usize = 4;
+/// A recording writes out up to this many items whose filter it does not know.
+const MAX_FILTERED: usize = 256;
 
 impl Interpreter {
     /// An array if the items are numbers, booleans or arrays of one shape, and otherwise a list.
@@ -111,20 +113,46 @@ impl Interpreter {
                 result
             })
         } else {
-            let mut results = vec![];
-            for i in 1..=count {
-                self.poll()?;
-                checked_items(results.len())?;
-                bind(self, &items, i.into())?;
-                let wanted = filter.map_or(Ok(true), |filter| {
-                    self.eval(filter).and_then(|wanted| self.flag(&wanted)).map_err(|u| u.at(filter.span))
-                })?;
-                results.extend(wanted.then(|| self.eval(item)).transpose()?);
-            }
-            self.stack_rows(results)
+            self.filtered(count, filter, item, &|this, i| bind(this, &items, i.into()))
         };
         self.clear(&slots);
         result
+    }
+
+    /// The items for which the filter holds, one by one. Where that is unknown, they must be numbers.
+    fn filtered(
+        &mut self,
+        count: usize,
+        filter: Option<&Expr>,
+        item: &Expr,
+        bind: &dyn Fn(&mut Self, usize) -> Res<()>,
+    ) -> Res {
+        let (mut results, mut mask, mut varies) = (vec![], vec![], false);
+        for i in 1..=count {
+            self.poll()?;
+            checked_items(results.len())?;
+            bind(self, i)?;
+            let wanted = filter.map_or(Ok(true.into()), |filter| {
+                let wanted = self.eval(filter)?;
+                self.truth(&wanted).map(|_| wanted).map_err(|unwind| unwind.at(filter.span))
+            })?;
+            match self.truth(&wanted)? {
+                Some(false) => continue,
+                None if count > MAX_FILTERED => return Err(self.unknown(&wanted, "it filters many items")),
+                known => varies |= known.is_none(),
+            }
+            results.push(self.branch(&wanted, |this| this.eval(item), |_| Ok(0.0.into()))?);
+            mask.extend(self.is_recording().then_some(wanted));
+        }
+        if !varies {
+            return self.stack_rows(results);
+        }
+        let mask = self.stack_rows(mask)?;
+        if !results.iter().all(|result| result.as_array().is_some_and(|number| number.is_like(&Array::scalar(0.0)))) {
+            return Err(self.unknown(&mask, "it filters items that are not numbers"));
+        }
+        let rows = self.stack_rows(results)?;
+        self.rows_at(&rows, mask)
     }
 
     /// Stacks `item(shared, i)` for `i` from 1 to `count`, in a loop that can be recorded. `item` must

@@ -60,6 +60,7 @@ impl Interpreter {
         }
         let mut conditions = vec![];
         for ((variable, _), factor) in declared.iter().zip(&factors) {
+            self.check_interrupt()?;
             let positions = Value::vector((0..count).map(|cell| (factor.level(cell) + 1) as f64).collect());
             conditions.push((variable.name.text.clone(), self.rows_at(&factor.levels, positions)?));
         }

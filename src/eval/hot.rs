@@ -121,6 +121,8 @@ impl Interpreter {
             if broke || next > last {
                 return Ok(Stretch::Finished);
             }
+            // A slice may be too short for its program to have looked.
+            self.check_interrupt()?;
             report(self, next);
         }
     }

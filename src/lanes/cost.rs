@@ -8,7 +8,7 @@ pub(super) const STEP: f64 = 40.0;
 const DRAW: f64 = 8.0;
 const TRANSCENDENTAL: f64 = 10.0;
 /// The rounds assumed of a loop that gives no estimate.
-const UNKNOWN_TRIPS: usize = 100;
+pub const UNKNOWN_TRIPS: usize = 100;
 
 /// The work of one operation in one lane.
 pub(super) fn work(op: &Op) -> f64 {

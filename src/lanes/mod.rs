@@ -13,6 +13,7 @@ mod program;
 mod tests;
 mod walk;
 
+pub use cost::UNKNOWN_TRIPS;
 pub use machine::Batch;
 pub use program::Program;
 pub mod recorder;
