@@ -89,8 +89,10 @@ impl Axis {
 pub enum Ending {
     Converged,
     OutOfBudget,
-    /// Every point had the same loss.
-    Flat,
+    /// Moving along this axis never changed the loss.
+    Flat(usize),
+    /// The loss kept falling until a number overflowed.
+    Bottomless,
     /// No point had a finite loss.
     Infinite,
 }
@@ -111,11 +113,12 @@ pub fn minimise<E>(
     loss: &mut dyn FnMut(&[f64]) -> Result<f64, E>,
 ) -> Result<Found, E> {
     let found = Found { best: from.to_vec(), loss: f64::INFINITY, evaluations: 0, ending: Ending::OutOfBudget };
-    let mut search = Search { axes, limit, loss, found, varies: false };
+    let mut search = Search { axes, limit, loss, found, felt: vec![false; axes.len()] };
     match search.run() {
         Ok(ending) => search.found.ending = ending,
         Err(Stop::Spent) if search.found.loss.is_infinite() => search.found.ending = Ending::Infinite,
         Err(Stop::Spent) => {}
+        Err(Stop::Overflow) => search.found.ending = Ending::Bottomless,
         Err(Stop::Failed(error)) => return Err(error),
     }
     Ok(search.found)
@@ -123,6 +126,7 @@ pub fn minimise<E>(
 
 enum Stop<E> {
     Spent,
+    Overflow,
     Failed(E),
 }
 
@@ -137,7 +141,8 @@ struct Search<'a, E> {
     limit: usize,
     loss: &'a mut dyn FnMut(&[f64]) -> Result<f64, E>,
     found: Found,
-    varies: bool,
+    /// The axes that the loss is known to depend on.
+    felt: Vec<bool>,
 }
 
 impl<E> Search<'_, E> {
@@ -163,18 +168,19 @@ impl<E> Search<'_, E> {
             }
         }
         self.snap_to_bounds()?;
-        Ok(if self.varies { Ending::Converged } else { Ending::Flat })
+        Ok(self.felt.iter().position(|felt| !felt).map_or(Ending::Converged, Ending::Flat))
     }
 
     fn evaluate(&mut self, x: Vec<f64>) -> Result<f64, Stop<E>> {
         if self.found.evaluations >= self.limit {
             return Err(Stop::Spent);
         }
+        if !x.iter().all(|x| x.is_finite()) {
+            return Err(Stop::Overflow);
+        }
         self.found.evaluations += 1;
-        // A loss that falls without end drives the simplex out of the numbers.
-        let loss = if x.iter().all(|x| x.is_finite()) { (self.loss)(&x).map_err(Stop::Failed)? } else { f64::INFINITY };
+        let loss = (self.loss)(&x).map_err(Stop::Failed)?;
         let loss = if loss.is_finite() { loss } else { f64::INFINITY };
-        self.varies |= loss.is_finite() && self.found.loss.is_finite() && loss != self.found.loss;
         if loss < self.found.loss {
             (self.found.best, self.found.loss) = (x, loss);
         }
@@ -206,6 +212,7 @@ impl<E> Search<'_, E> {
             let mut at = origin.clone();
             at[i] += direction * FIRST_STEP * axis.unit(best[i]);
             simplex.push(self.vertex(at)?);
+            self.felt[i] |= simplex[i + 1].loss != simplex[0].loss;
         }
         loop {
             simplex.sort_by(|a, b| a.loss.total_cmp(&b.loss));

@@ -181,7 +181,10 @@ fn fit(it: &mut Interpreter, args: &Args) -> Res {
         Ending::Converged if at_bound.is_empty() => None,
         Ending::Converged => Some(format!("ended on a bound of `{}`", at_bound.join("`, `"))),
         Ending::OutOfBudget => Some(format!("did not converge within its `limit` of {limit} evaluations")),
-        Ending::Flat => Some("did not converge: the loss was the same wherever it looked".into()),
+        Ending::Flat(axis) => {
+            parameters.free().nth(axis).map(|(name, _)| format!("did not converge: `{name}` did not change the loss"))
+        }
+        Ending::Bottomless => Some("did not converge: the loss falls without end".into()),
         Ending::Infinite => Some("did not converge: the loss was infinite wherever it looked".into()),
     };
     if let Some(trouble) = trouble {
