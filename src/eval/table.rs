@@ -66,7 +66,7 @@ impl Interpreter {
         };
         let values =
             table.values.iter().map(|column| self.index(column, std::slice::from_ref(&rows))).collect::<Res<_>>()?;
-        let single = matches!(&rows, Subscript::At(position) if position.rows().is_none());
+        let single = matches!(&rows, Subscript::At(position) if !position.has_rows());
         Ok(Record::named(if single { Form::Plain } else { Form::Table }, table.names, values).into())
     }
 
