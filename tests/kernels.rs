@@ -66,6 +66,7 @@ fn operations() -> Vec<(Op, usize)> {
             ops.extend([(Op::Fold(fold, axis), 1), (Op::Scan(fold, axis), 1)]);
         }
         ops.extend([false, true].map(|each| (Op::Kth { axis, each, shifted: false }, 2)));
+        ops.push((Op::Kth { axis, each: true, shifted: true }, 3));
         ops.extend([(Op::Gather { axis, count: 2 }, 2), (Op::Scatter { axis, count: 2 }, 3)]);
         ops.extend(PAIRINGS.map(|pairing| (Op::Product { pairing, rows: outer, len, columns: inner }, 2)));
     }
@@ -121,8 +122,8 @@ fn products_match_a_naive_loop() {
     let min = |a: f64, b: f64| if a.is_nan() || b.is_nan() { f64::NAN } else { a.min(b) + 0.0 };
     let max = |a: f64, b: f64| 0.0 - min(-a, -b);
     let shapes = [[1, 50, 50], [50, 50, 1], [7, 3, 1], [5, 0, 3], [9, 7, 19], [6, 5, 5], [101, 259, 51], [49, 9, 1031]];
-    for (pairing, [rows, len, columns]) in PAIRINGS.into_iter().flat_map(|pairing| shapes.map(|shape| (pairing, shape)))
-    {
+    let shapes = shapes.into_iter().chain((30..66).flat_map(|side| [[1, 7, side], [side, 7, 1]]));
+    for (pairing, [rows, len, columns]) in shapes.flat_map(|shape| PAIRINGS.map(|pairing| (pairing, shape))) {
         for awkward in [0.0, 0.0002, 0.02] {
             let (a, b) = (numbers(rng, rows * len, awkward), numbers(rng, len * columns, awkward));
             let naive = (0..rows * columns).map(|at| {

@@ -76,18 +76,11 @@ impl Gather {
         let mut element = 0;
         // SAFETY: the caller has `inner` elements at each start and at `to`.
         unsafe {
-            while !self.values.varies() && element + W::LEN <= inner {
-                let rows = [
-                    W::load(a.add(element)),
-                    W::load(b.add(element)),
-                    W::load(c.add(element)),
-                    W::load(d.add(element)),
-                ];
-                let columns = W::transpose(rows);
-                for column in 0..W::LEN {
-                    columns[column].store(to.add((element + column) * width));
-                }
-                element += W::LEN;
+            while !self.values.varies() && element + 2 <= inner {
+                let (first, second) = W::unzip([a.add(element), b.add(element), c.add(element), d.add(element)]);
+                first.store(to.add(element * width));
+                second.store(to.add((element + 1) * width));
+                element += 2;
             }
             while element < inner {
                 let at = element * self.values.width;

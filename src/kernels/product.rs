@@ -8,7 +8,7 @@ use super::step::{Kernel, Lanes, Operand, Step};
 use super::tile::{Algebra, Grid, Tiling, UsesAlgebra, accumulate, with_algebra};
 use super::vector::{Vector, Wide};
 
-/// A vector meets a matrix of more columns than this row by row, and otherwise tile by tile.
+/// A vector meets a matrix of up to this many columns tile by tile, and a wider one row by row.
 const WIDEST_TILED: usize = 32;
 
 /// `out` is varying if and only if an operand is.
@@ -93,6 +93,27 @@ impl<A: Algebra, const SPLAT: bool> Kernel for Tiled<A, SPLAT> {
 struct VectorMatrix<A>(Tiling, PhantomData<A>);
 
 impl<A: Algebra> VectorMatrix<A> {
+    /// Keeps all the totals in `N` registers. The last two end with the row, and may overlap the others.
+    #[inline(always)]
+    unsafe fn in_registers<W: Wide, const N: usize>(&self) -> u64 {
+        let Tiling { left, right, out, len, columns, .. } = self.0;
+        let column = |n: usize| if n + 2 < N { n * W::LEN } else { columns - (N - n) * W::LEN };
+        let mut totals = [W::splat(A::FOLD.neutral()); N];
+        // SAFETY: the row is longer than `N - 2` registers, so each lies in it.
+        unsafe {
+            for term in 0..len {
+                let (signal, row) = (W::splat(*left.start.add(term * left.along)), right.start.add(term * right.along));
+                for n in 0..N {
+                    totals[n] = accumulate::<A, W>(totals[n], signal, W::load(row.add(column(n))));
+                }
+            }
+            for n in 0..N {
+                super::fold::finish(A::FOLD, totals[n]).store(out.start.add(column(n)));
+            }
+        }
+        0
+    }
+
     /// Adds `N` terms to as many whole vectors of totals as there are from `column`, and gives the next.
     #[inline(always)]
     unsafe fn add<V: Vector, const N: usize>(&self, term: usize, mut column: usize) -> usize {
@@ -124,6 +145,16 @@ impl<A: Algebra> Kernel for VectorMatrix<A> {
         let Tiling { out, len, columns, .. } = self.0;
         // SAFETY: the caller's promise.
         unsafe {
+            // Other joins than multiplication need registers of their own.
+            if const { matches!(A::PAIRING, Pairing::MultiplySum) && W::FUSES } {
+                match columns.div_ceil(W::LEN) {
+                    9 | 10 => return self.in_registers::<W, 10>(),
+                    11 | 12 => return self.in_registers::<W, 12>(),
+                    13 => return self.in_registers::<W, 13>(),
+                    14 | 15 => return self.in_registers::<W, 15>(),
+                    _ => {}
+                }
+            }
             (0..columns).for_each(|column| *out.start.add(column) = A::FOLD.neutral());
             for term in (0..len / TERMS).map(|group| group * TERMS) {
                 self.add::<f64, TERMS>(term, self.add::<W, TERMS>(term, 0));
@@ -146,22 +177,16 @@ impl<A: Algebra> MatrixVector<A> {
     unsafe fn rows<W: Wide, const N: usize>(&self, firsts: [usize; N]) {
         let Tiling { left, right, out, len, .. } = self.0;
         let mut totals = [W::splat(A::FOLD.neutral()); N];
-        let whole = len - len % W::LEN;
+        let whole = len - len % 2;
         // SAFETY: the rows exist, and have `len` terms as the vector has.
         unsafe {
-            for term in (0..whole).step_by(W::LEN) {
+            for term in (0..len / 2).map(|pair| 2 * pair) {
+                let (first, second) = (W::splat(*right.start.add(term)), W::splat(*right.start.add(term + 1)));
                 for group in 0..N {
-                    let at = left.start.add(firsts[group] * len + term);
-                    let terms = W::transpose([
-                        W::load(at),
-                        W::load(at.add(len)),
-                        W::load(at.add(2 * len)),
-                        W::load(at.add(3 * len)),
-                    ]);
-                    for next in 0..W::LEN {
-                        totals[group] =
-                            accumulate::<A, W>(totals[group], terms[next], W::splat(*right.start.add(term + next)));
-                    }
+                    let at = left.start.add(firsts[group] * len + term).cast_const();
+                    let terms = W::unzip([at, at.add(len), at.add(2 * len), at.add(3 * len)]);
+                    totals[group] =
+                        accumulate::<A, W>(accumulate::<A, W>(totals[group], terms.0, first), terms.1, second);
                 }
             }
             for term in whole..len {
@@ -182,13 +207,13 @@ impl<A: Algebra> Kernel for MatrixVector<A> {
     #[inline(always)]
     unsafe fn run<W: Wide>(&mut self, _: &mut Lanes) -> u64 {
         let last = self.0.rows - W::LEN;
-        for row in (0..self.0.rows).step_by(3 * W::LEN) {
+        for row in (0..self.0.rows).step_by(4 * W::LEN) {
             // SAFETY: groups that would pass the last row overlap the one before instead.
             unsafe {
                 if row >= last {
                     self.rows::<W, 1>([last]);
                 } else {
-                    self.rows::<W, 3>([row, last.min(row + W::LEN), last.min(row + 2 * W::LEN)]);
+                    self.rows::<W, 4>([0, 1, 2, 3].map(|group| last.min(row + group * W::LEN)));
                 }
             }
         }

@@ -82,9 +82,11 @@ pub trait Wide: Vector + 'static {
     /// Whether `fma` is one instruction.
     const FUSES: bool;
     fn from_array(values: [f64; 4]) -> Self;
-    fn transpose(rows: [Self; 4]) -> [Self; 4];
     /// The first and the second numbers of four pairs.
-    fn unzip(pairs: [&[f64]; 4]) -> (Self, Self);
+    ///
+    /// # Safety
+    /// Two numbers must be readable at each address.
+    unsafe fn unzip(pairs: [*const f64; 4]) -> (Self, Self);
     /// Runs `work` in a function of its own that may use this register's instructions.
     fn enter<R>(work: impl FnOnce() -> R) -> R;
 }
@@ -281,21 +283,20 @@ impl<S: InstructionSet> Wide for Quad<S> {
     const FUSES: bool = S::FUSES;
     inlined! {
         fn from_array(values: [f64; 4]) -> Self { Quad(f64x4::load_array(S::proof(), values)) }
-        fn unzip(pairs: [&[f64]; 4]) -> (Self, Self) {
-            let (set, [a, b, c, d]) = (S::proof(), pairs);
-            let even = f64x2::from_slice(set, a).combine(f64x2::from_slice(set, c));
-            let odd = f64x2::from_slice(set, b).combine(f64x2::from_slice(set, d));
-            // The compiler makes one shuffle of each.
-            let pick = |half: usize| [even[half], odd[half], even[half + 2], odd[half + 2]];
-            (Self::from_array(pick(0)), Self::from_array(pick(1)))
-        }
-        fn transpose(rows: [Self; 4]) -> [Self; 4] {
-            let (front_even, back_even) = rows[0].0.interleave(rows[2].0);
-            let (front_odd, back_odd) = rows[1].0.interleave(rows[3].0);
-            let (first, second) = front_even.interleave(front_odd);
-            let (third, fourth) = back_even.interleave(back_odd);
-            [Quad(first), Quad(second), Quad(third), Quad(fourth)]
-        }
+    }
+    #[inline(always)]
+    unsafe fn unzip([a, b, c, d]: [*const f64; 4]) -> (Self, Self) {
+        let set = S::proof();
+        // SAFETY: the caller's promise.
+        let (even, odd) = unsafe {
+            (
+                f64x2::load_array_ref(set, &*a.cast()).combine(f64x2::load_array_ref(set, &*c.cast())),
+                f64x2::load_array_ref(set, &*b.cast()).combine(f64x2::load_array_ref(set, &*d.cast())),
+            )
+        };
+        // The compiler makes one shuffle of each.
+        let pick = |half: usize| [even[half], odd[half], even[half + 2], odd[half + 2]];
+        (Self::from_array(pick(0)), Self::from_array(pick(1)))
     }
     #[inline(never)]
     fn enter<R>(work: impl FnOnce() -> R) -> R {

@@ -60,8 +60,8 @@ impl Ziggurat {
     #[inline(always)]
     pub fn propose_four<W: Wide>(&self, bits: &[f64; 4]) -> (W, W) {
         let [a, b, c, d] = [layer(bits[0]), layer(bits[1]), layer(bits[2]), layer(bits[3])];
-        let edges = &self.edges;
-        let (own, above) = W::unzip([&edges[a..a + 2], &edges[b..b + 2], &edges[c..c + 2], &edges[d..d + 2]]);
+        // SAFETY: there is an edge above every layer.
+        let (own, above) = unsafe { W::unzip([a, b, c, d].map(|layer| self.edges.as_ptr().add(layer))) };
         propose(W::from_array(*bits), own, above, self.is_normal)
     }
 
