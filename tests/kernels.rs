@@ -206,3 +206,23 @@ fn draws_follow_their_distribution_functions() {
     check(Sampler::Poisson, &[&twos], &[0.0, 1.0], |x| (1.0 + 2.0 * x) * (-2f64).exp());
     check(Sampler::Binomial, &[&twos, &halves], &[0.0, 1.0], |x| 0.25 + 0.5 * x);
 }
+
+#[test]
+fn powers_are_within_two_ulp_and_exact_where_they_can_be() {
+    let power = |x: f64, y: f64| netrig::kernels::scalar(Func::Binary(Binary::Power), [x, y, 0.0]).unwrap();
+    let rng = &mut Stream::derive(9, 0.0);
+    for _ in 0..200_000 {
+        let (x, y) = (libm::exp(rng.random_range(-3.0..3.0f64).powi(3)), rng.random_range(-4.0..4.0f64).powi(3));
+        let y = if rng.random_bool(0.1) { y.round() } else { y };
+        assert!(power(x, y).to_bits().abs_diff(libm::pow(x, y).to_bits()) <= 2, "{x}^{y}");
+    }
+    for n in (1..=200).map(f64::from) {
+        assert_eq!([power(n * n, 0.5), power(n * n, 1.5), power(n.powi(4), 0.25)], [n, n * n * n, n], "{n}");
+        assert_eq!([power(n, 5.0), power(-n, 3.0), power(n, 0.0)], [n.powi(5), -n * n * n, 1.0]);
+    }
+    for (x, y) in
+        [0.0, -0.0, -2.0, 1.0, INF, -INF, f64::NAN].into_iter().flat_map(|x| [0.5, -0.5, INF, 0.0].map(|y| (x, y)))
+    {
+        assert_eq!(bits(&[power(x, y)]), bits(&[libm::pow(x, y)]), "{x}^{y}");
+    }
+}

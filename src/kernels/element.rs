@@ -2,7 +2,7 @@
 
 use super::math;
 use super::op::{Binary, Func, Unary};
-use super::vector::{Eight, Vector, Wide};
+use super::vector::{Eight, Pair, Vector, Wide};
 
 #[inline(always)]
 fn boolean<V: Vector>(mask: V) -> V {
@@ -43,42 +43,93 @@ fn remainder(a: f64, b: f64) -> f64 {
     }
 }
 
-fn power(base: f64, exponent: f64) -> f64 {
-    if exponent == 2.0 { base * base } else { libm::pow(base, exponent) }
+/// Whole powers and square roots are often exact, and must then come out so.
+#[inline(always)]
+fn powers<V: Vector>(bases: &mut [f64], exponents: &[f64]) {
+    for (bases, exponents) in bases.chunks_exact_mut(V::LEN).zip(exponents.chunks_exact(V::LEN)) {
+        // SAFETY: each chunk holds one vector.
+        let (x, y) = unsafe { (V::load(bases.as_ptr()), V::load(exponents.as_ptr())) };
+        let (value, ordinary) = math::ordinary_power(x, y);
+        let (is_square, is_root) = (y.equal(V::splat(2.0)), y.equal(V::splat(0.5)).and(ordinary));
+        let value = is_square.select(x.mul(x), is_root.select(x.sqrt(), value));
+        let done = ordinary.and(y.floor().unequal(y)).or(is_square);
+        // SAFETY: as above.
+        unsafe { done.select(value, x).store(bases.as_mut_ptr()) };
+        for at in super::step::each_lane(done.not().bitmask()) {
+            bases[at] = other_power(bases[at], exponents[at]);
+        }
+    }
 }
 
-/// A function's value and the mask of its faults. With a constant `func` this is a few
-/// instructions. Long functions are left to `lengthy`, and here give their operand.
-#[inline(always)]
-pub fn brief<V: Vector>(func: Func, a: V, b: V) -> (V, V) {
-    let zero = V::splat(0.0);
-    let value = match func {
-        Func::Unary(Unary::Negate) => a.neg(),
-        Func::Unary(Unary::Abs) => a.abs(),
-        Func::Unary(Unary::Sign) => boolean(zero.less(a)).sub(boolean(a.less(zero))).or(a.unordered(a)),
-        Func::Unary(Unary::Sqrt) => a.sqrt(),
-        Func::Unary(Unary::Not) => boolean(a.equal(zero)),
-        Func::Unary(Unary::CheckNumber) => return (a, a.unordered(a)),
-        Func::Unary(Unary::Require) => return (a, a.equal(zero)),
-        Func::Binary(Binary::Add) => a.add(b),
-        Func::Binary(Binary::Subtract) => a.sub(b),
-        Func::Binary(Binary::Multiply) => a.mul(b),
-        Func::Binary(Binary::Divide) => a.div(b),
-        Func::Binary(Binary::Min) => plain_zero(min(a, b)),
-        Func::Binary(Binary::Max) => plain_zero(max(a, b)),
-        Func::Binary(Binary::Less) => return (boolean(a.less(b)), a.unordered(b)),
-        Func::Binary(Binary::LessEqual) => return (boolean(a.less_equal(b)), a.unordered(b)),
-        Func::Binary(Binary::Equal) => boolean(a.equal(b)),
-        Func::Binary(Binary::NotEqual) => boolean(a.unequal(b)),
-        Func::Binary(Binary::And) => boolean(is_true(a).and(is_true(b))),
-        Func::Binary(Binary::Or) => boolean(is_true(a.or(b))),
-        Func::Binary(Binary::CheckPosition) => {
-            let whole = a.add(V::splat(math::ROUNDER)).sub(V::splat(math::ROUNDER)).equal(a);
-            return (a, whole.and(V::splat(1.0).less_equal(a)).and(a.less_equal(b)).not());
+fn other_power(x: f64, y: f64) -> f64 {
+    match y {
+        1.0 => x,
+        3.0 => x * x * x,
+        4.0 => (x * x) * (x * x),
+        -1.0 => 1.0 / x,
+        _ => libm::pow(x, y),
+    }
+}
+
+/// A function of a few instructions, as a type: code that inlined a choice among them all at each
+/// use would take minutes to compile.
+pub trait Brief {
+    /// Its value, and the mask of its faults. A unary one ignores `b`.
+    fn of<V: Vector>(a: V, b: V) -> (V, V);
+}
+
+macro_rules! briefs {
+    (|$a:ident, $b:ident, $zero:ident| $($arity:ident $name:ident => $value:expr $(, faults $faults:expr)?;)*) => {
+        pub mod briefs {
+            $(pub struct $name;)*
         }
-        _ => a,
+
+        $(impl Brief for briefs::$name {
+            #[inline(always)]
+            #[allow(unused_variables, reason = "not every function uses all three")]
+            fn of<V: Vector>($a: V, $b: V) -> (V, V) {
+                let $zero = V::splat(0.0);
+                let faults = $zero;
+                $(let faults = $faults;)?
+                ($value, faults)
+            }
+        })*
+
+        /// A brief function of single numbers, and the mask of its fault. `Copy` gives its operand.
+        #[inline]
+        pub fn brief(func: Func, a: f64, b: f64) -> (f64, f64) {
+            match func {
+                $(Func::$arity($arity::$name) => briefs::$name::of(a, b),)*
+                _ => (a, 0.0),
+            }
+        }
     };
-    (value, zero)
+}
+
+briefs! { |a, b, zero|
+    Unary Negate => a.neg();
+    Unary Abs => a.abs();
+    Unary Sign => boolean(zero.less(a)).sub(boolean(a.less(zero))).or(a.unordered(a));
+    Unary Sqrt => a.sqrt();
+    Unary Not => boolean(a.equal(zero));
+    Unary CheckNumber => a, faults a.unordered(a);
+    Unary Require => a, faults a.equal(zero);
+    Binary Add => a.add(b);
+    Binary Subtract => a.sub(b);
+    Binary Multiply => a.mul(b);
+    Binary Divide => a.div(b);
+    Binary Min => plain_zero(min(a, b));
+    Binary Max => plain_zero(max(a, b));
+    Binary Less => boolean(a.less(b)), faults a.unordered(b);
+    Binary LessEqual => boolean(a.less_equal(b)), faults a.unordered(b);
+    Binary Equal => boolean(a.equal(b));
+    Binary NotEqual => boolean(a.unequal(b));
+    Binary And => boolean(is_true(a).and(is_true(b)));
+    Binary Or => boolean(is_true(a.or(b)));
+    Binary CheckPosition => a, faults {
+        let whole = a.add(V::splat(math::ROUNDER)).sub(V::splat(math::ROUNDER)).equal(a);
+        whole.and(V::splat(1.0).less_equal(a)).and(a.less_equal(b)).not()
+    };
 }
 
 /// Whether `lengthy` computes a function, and not `brief`. None of these faults.
@@ -93,16 +144,22 @@ pub fn is_lengthy(func: Func) -> bool {
 
 /// Replaces each of `values`, a whole number of vectors, by a function of it and of `others`.
 #[inline(always)]
-fn lengthy_over<V: Vector>(func: Func, values: &mut [f64], others: &[f64]) {
+fn lengthy_over<W: Wide, V: Vector>(func: Func, values: &mut [f64], others: &[f64]) {
+    // Each loop is a function of its own, which keeps the compiler's work in proportion.
     macro_rules! each {
         (|$a:ident| $value:expr) => {
-            for chunk in values.chunks_exact_mut(V::LEN) {
-                // SAFETY: the chunk holds one vector.
-                let $a = unsafe { V::load(chunk.as_ptr()) };
-                let value = $value;
-                // SAFETY: as above.
-                unsafe { value.store(chunk.as_mut_ptr()) };
-            }
+            W::enter(
+                #[inline(always)]
+                || {
+                    for chunk in values.chunks_exact_mut(V::LEN) {
+                        // SAFETY: the chunk holds one vector.
+                        let $a = unsafe { V::load(chunk.as_ptr()) };
+                        let value = $value;
+                        // SAFETY: as above.
+                        unsafe { value.store(chunk.as_mut_ptr()) };
+                    }
+                },
+            )
         };
     }
     let rare: fn(f64, f64) -> f64 = match func {
@@ -119,7 +176,6 @@ fn lengthy_over<V: Vector>(func: Func, values: &mut [f64], others: &[f64]) {
         Func::Unary(Unary::Erfc) => |a, _| libm::erfc(a),
         Func::Unary(Unary::LogGamma) => |a, _| libm::lgamma(a),
         Func::Binary(Binary::Remainder) => remainder,
-        Func::Binary(Binary::Power) => power,
         _ => unreachable!("{func:?} is brief"),
     };
     for (index, value) in values.iter_mut().enumerate() {
@@ -132,17 +188,17 @@ fn lengthy_over<V: Vector>(func: Func, values: &mut [f64], others: &[f64]) {
 #[inline(never)]
 pub fn lengthy<W: Wide>(func: Func, values: &mut [f64], others: &[f64]) {
     match values.len() {
-        1 => W::enter(
+        len if func == Func::Binary(Binary::Power) => W::enter(
             #[inline(always)]
-            || lengthy_over::<f64>(func, values, others),
+            || if len == 1 { powers::<f64>(values, others) } else { powers::<Pair<W>>(values, others) },
         ),
-        len if len < Eight::<W>::LEN || !W::FUSES => W::enter(
-            #[inline(always)]
-            || lengthy_over::<W>(func, values, others),
-        ),
-        _ => W::enter(
-            #[inline(always)]
-            || lengthy_over::<Eight<W>>(func, values, others),
-        ),
+        1 => lengthy_over::<W, f64>(func, values, others),
+        len => {
+            if const { W::FUSES } && len >= Eight::<W>::LEN {
+                lengthy_over::<W, Eight<W>>(func, values, others)
+            } else {
+                lengthy_over::<W, W>(func, values, others)
+            }
+        }
     }
 }

@@ -2,7 +2,7 @@
 //! registers, and takes it through a list of instructions.
 
 use super::BLOCK;
-use super::element::{brief, lengthy};
+use super::element::{Brief, briefs, lengthy};
 use super::op::{Binary, Func, Unary};
 use super::vector::{Vector, Wide};
 
@@ -63,7 +63,7 @@ impl Block {
 
     /// Applies a brief function to the registers and an operand, and gives the bits of its faults.
     #[inline(always)]
-    unsafe fn apply<V: Vector, const R: usize>(self, held: &mut [V; R], form: Form, from: *const f64) -> u64 {
+    unsafe fn apply<F: Brief, V: Vector, const R: usize>(self, held: &mut [V; R], form: Form, from: *const f64) -> u64 {
         // SAFETY (of both uses): the caller has the operand at `from`.
         macro_rules! outcome {
             ($register:expr) => {{
@@ -72,7 +72,8 @@ impl Block {
                     Func::Binary(_) => unsafe { self.load::<V, R>(from, form.splat, $register) },
                     _ => own,
                 };
-                if form.swapped { brief(form.func, other, own) } else { brief(form.func, own, other) }
+                let (a, b) = if form.swapped { (other, own) } else { (own, other) };
+                F::of(a, b)
             }};
         }
         let mut faults = 0;
@@ -115,11 +116,11 @@ pub struct Form {
 macro_rules! instruction_set {
     (unary: $($unary:ident)*; binary: $($binary:ident $swapped:literal $vector:ident $splat:ident,)*) => {
         instruction_set! {
-            $($unary Func::Unary(Unary::$unary), false false;)*
-            $($vector Func::Binary(Binary::$binary), $swapped false; $splat Func::Binary(Binary::$binary), $swapped true;)*
+            $($unary $unary Func::Unary(Unary::$unary), false false;)*
+            $($vector $binary Func::Binary(Binary::$binary), $swapped false; $splat $binary Func::Binary(Binary::$binary), $swapped true;)*
         }
     };
-    ($($code:ident $func:expr, $swapped:literal $splat:literal;)*) => {
+    ($($code:ident $brief:ident $func:expr, $swapped:literal $splat:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub enum Code {
             Load,
@@ -176,7 +177,7 @@ macro_rules! instruction_set {
                         Code::Lengthy | Code::LengthyWith => call::<W, V, R>(&mut held, block, instruction),
                         Code::Operand => {}
                         $(Code::$code => {
-                            faults |= block.apply(&mut held, Form { func: $func, swapped: $swapped, splat: $splat }, at)
+                            faults |= block.apply::<briefs::$brief, V, R>(&mut held, Form { func: $func, swapped: $swapped, splat: $splat }, at)
                         })*
                     }
                 }

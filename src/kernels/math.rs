@@ -1,4 +1,4 @@
-//! The one `exp`, `log`, `tanh` and `logistic`. They use only exactly rounded operations, so they
+//! The one `exp`, `log`, `tanh`, `logistic` and power. They use only exactly rounded operations, so they
 //! give the same bits everywhere.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
@@ -23,9 +23,9 @@ fn polynomial<V: Vector, const N: usize>(x: V, coefficients: [f64; N]) -> V {
     sum
 }
 
-/// Splits `e^x` into a factor near 1 and a power of 2, whose exponent has `ROUNDER` added.
+/// Splits `e^(x + tiny)` into a factor near 1 and a power of 2, whose exponent has `ROUNDER` added.
 #[inline(always)]
-fn exp_parts<V: Vector>(x: V) -> (V, V) {
+fn exp_parts<V: Vector>(x: V, tiny: Option<V>) -> (V, V) {
     /// 1 + r + r² q(r), where q interpolates at the Chebyshev nodes of |r| <= ln(2) / 2.
     const SERIES: [f64; 12] = [
         2.510038319586702e-08,
@@ -43,14 +43,16 @@ fn exp_parts<V: Vector>(x: V) -> (V, V) {
     ];
     let rounded = x.fma(V::splat(LOG2_E), V::splat(ROUNDER));
     let exponent = rounded.sub(V::splat(ROUNDER));
-    let rest = exponent.fma(V::splat(-LN_2_REST), exponent.fma(V::splat(-LN_2), x));
+    let (most, correction) = (exponent.fma(V::splat(-LN_2), x), V::splat(-LN_2_REST));
+    let rest =
+        if let Some(tiny) = tiny { most.add(exponent.fma(correction, tiny)) } else { exponent.fma(correction, most) };
     (polynomial(rest, SERIES), rounded)
 }
 
 /// `e^x` where that is a normal number.
 #[inline(always)]
 fn moderate_exp<V: Vector>(x: V) -> V {
-    let (factor, exponent) = exp_parts(x);
+    let (factor, exponent) = exp_parts(x, None);
     factor.add_bits(exponent.shl(FRACTION_BITS))
 }
 
@@ -62,7 +64,7 @@ pub fn exp<V: Vector>(x: V) -> V {
         return moderate_exp(x);
     }
     // The power of 2 goes on in two halves, so that the product overflows or underflows as it should.
-    let (factor, exponent) = exp_parts(x.raw_min(V::splat(SATURATED)).raw_max(V::splat(-SATURATED)));
+    let (factor, exponent) = exp_parts(x.raw_min(V::splat(SATURATED)).raw_max(V::splat(-SATURATED)), None);
     let rounder = V::splat(ROUNDER);
     let half = exponent.sub(rounder).fma(V::splat(0.5), rounder);
     let other_half = exponent.sub(half).add(rounder);
@@ -91,9 +93,10 @@ pub fn tanh<V: Vector>(x: V) -> V {
     near.select(size, one).sub(shortfall).or(x.and(V::splat(-0.0))).or(x.unordered(x))
 }
 
-/// The logarithm of `x * 2^-shift`, for a positive normal `x`.
+/// The logarithm of `x * 2^-shift`, for a positive normal `x`, as `[n, f, small]`: it is
+/// `n * LN_2 + f - f²/2 + small`.
 #[inline(always)]
-fn normal_log<V: Vector>(x: V, shift: V) -> V {
+fn log_parts<V: Vector>(x: V, shift: V) -> [V; 3] {
     /// log(1 + f) = 2 atanh(s) = 2s + s z (2/3 + 2z/5 + ...), where s = f / (2 + f) and z = s².
     const SERIES: [f64; 10] =
         [2. / 21., 2. / 19., 2. / 17., 2. / 15., 2. / 13., 2. / 11., 2. / 9., 2. / 7., 2. / 5., 2. / 3.];
@@ -108,7 +111,38 @@ fn normal_log<V: Vector>(x: V, shift: V) -> V {
     // 2s = f - f²/2 + s f²/2, which keeps the rounding of s out of the leading terms.
     let half_square = f.mul(f).mul(V::splat(0.5));
     let small = s.fma(polynomial(z, SERIES).fma(z, half_square), exponent.mul(V::splat(LN_2_REST)));
-    exponent.fma(V::splat(LN_2), small.sub(half_square).add(f))
+    [exponent, f, small]
+}
+
+/// A sum and its rounding error, where `large` is the larger in size or 0.
+#[inline(always)]
+fn split_sum<V: Vector>(large: V, small: V) -> (V, V) {
+    let sum = large.add(small);
+    (sum, large.sub(sum).add(small))
+}
+
+/// A product and its rounding error.
+#[inline(always)]
+fn split_product<V: Vector>(a: V, b: V) -> (V, V) {
+    let product = a.mul(b);
+    (product, a.fma(b, product.neg()))
+}
+
+/// `x^y`, and the mask of the elements where that holds: positive `x`, and results of ordinary size.
+/// The logarithm is carried in two numbers, as its error is multiplied by `y`.
+#[inline(always)]
+pub fn ordinary_power<V: Vector>(x: V, y: V) -> (V, V) {
+    const ORDINARY: f64 = 16.0;
+    let [exponent, f, small] = log_parts(x, V::splat(0.0));
+    let (square, square_error) = split_product(f, f.mul(V::splat(-0.5)));
+    let (octaves, octaves_error) = split_product(exponent, V::splat(LN_2));
+    let (near, near_error) = split_sum(f, square);
+    let (most, most_error) = split_sum(octaves, near);
+    let (log, log_error) = split_sum(most, small.add(square_error.add(octaves_error).add(near_error).add(most_error)));
+    let (power, error) = split_product(y, log);
+    let (factor, scale) = exp_parts(power, Some(y.fma(log_error, error)));
+    let positive = V::splat(f64::MIN_POSITIVE).less_equal(x).and(x.less(V::splat(f64::INFINITY)));
+    (factor.add_bits(scale.shl(FRACTION_BITS)), positive.and(power.abs().less(V::splat(ORDINARY))))
 }
 
 #[inline(always)]
@@ -117,6 +151,7 @@ pub fn log<V: Vector>(x: V) -> V {
     let (zero, infinity) = (V::splat(0.0), V::splat(f64::INFINITY));
     let tiny = x.less(V::splat(f64::MIN_POSITIVE));
     let lifted = tiny.select(x.mul(V::splat((1u64 << LIFT) as f64)), x);
-    let finite = normal_log(lifted, tiny.and(V::splat(LIFT.into())));
+    let [exponent, f, small] = log_parts(lifted, tiny.and(V::splat(LIFT.into())));
+    let finite = exponent.fma(V::splat(LN_2), small.sub(f.mul(f).mul(V::splat(0.5))).add(f));
     x.equal(zero).select(infinity.neg(), x.equal(infinity).select(x, finite)).or(zero.less_equal(x).not())
 }
