@@ -96,7 +96,7 @@ def prn_numba() -> Job:
     times = np.where(LETTERS == 1, 0.0, np.inf)
 
     @fast
-    def kth(a: Matrix, d: Matrix, j: int, k: int, kept: Matrix) -> Any:
+    def kth(a: Matrix, d: Matrix, j: Any, k: int, kept: Matrix) -> Any:
         for i in range(k):
             kept[i] = np.inf
         for i in range(5):
@@ -208,6 +208,7 @@ def cap2_numba() -> Job:
 
     @fast
     def job(rng: Rng) -> Any:
+        s: Any
         activity = np.empty((4, 4, 2, 200, 10))
         x, h, net = np.empty((3, 50)), np.empty((2, 50)), np.empty(50)
         order, shown = np.arange(10), np.arange(9)
