@@ -76,3 +76,14 @@ fn the_benchmarked_loops_are_recorded() {
         assert!(explained.contains(wanted), "{name}:\n{explained}");
     }
 }
+
+/// Published results must come out again. These are pins, not proofs: the kernels' tests check the distributions.
+#[test]
+fn a_seed_keeps_its_draws() {
+    let code = "
+        let families = [uniform(), normal(), exponential(mean: 1), weibull(shape: 1.5, scale: 1), lognormal(),
+                        gamma(shape: 2, scale: 1), beta(2, 3), poisson(4), binomial(20, 0.3), bernoulli(0.5)]
+        for family in families { print(to_json(sum(draw(family, 2000)))) }
+        print(to_json([shuffle(1..4), replicate 4 { draw(uniform()) }, seeded(\"key\", fn() => draw(normal(), 4))]))";
+    insta::assert_snapshot!(run(&netrig::session::Input::text("pins", code), seeded(2003)).output());
+}

@@ -85,7 +85,12 @@ pub const BUILTINS: &[Builtin] = &[
         about: "The aggregate, per unit, over the joined signals of all incoming connections, with any noise. It changes nothing.",
         example: with_net!("clamp(net.a, [1, 2])\nintegrate(net.b) # [3]"),
         run: |it, args| {
-            args.read(0, |layer| it.layer_of(layer)).and_then(|(part, _)| it.integrate(part)).map(Value::from)
+            let net = args.read(0, |layer| it.layer_of(layer)).and_then(|(part, _)| it.integrate(part))?;
+            // A recording cannot skip a silent connection, whose infinite weights then give NaN. Such a cell runs at once.
+            if net.known().is_none() {
+                it.require_numbers(&net, |_, _| Default::default())?;
+            }
+            Ok(net.into())
         },
     },
     Builtin {
