@@ -87,3 +87,10 @@ fn a_seed_keeps_its_draws() {
         print(to_json([shuffle(1..4), replicate 4 { draw(uniform()) }, seeded(\"key\", fn() => draw(normal(), 4))]))";
     insta::assert_snapshot!(run(&netrig::session::Input::text("pins", code), seeded(2003)).output());
 }
+
+#[test]
+fn a_product_shared_among_threads_has_the_same_bits() {
+    let settings = [("size", "333"), ("algebra", "city_block")];
+    let on = |threads| model("product", &settings, Options { threads: Some(threads), ..seeded(6) });
+    assert_eq!(on(1).output(), on(5).output());
+}

@@ -1,8 +1,10 @@
 //! The binary operators.
 
-use super::{Interpreter, Res, fail, same_fields};
+use rayon::prelude::*;
+
+use super::{Interpreter, Res, Unwind, fail, same_fields};
 use crate::diagnostic::Diagnostic;
-use crate::kernels::{Binary, Func, Op, Pairing};
+use crate::kernels::{self, Binary, Func, Op, Pairing, Stream};
 use crate::syntax::ast::BinaryOp;
 use crate::value::{Array, Form, Kind, Value, checked_size, describe_shape};
 
@@ -106,9 +108,40 @@ impl Interpreter {
         // One term, as from a bias, is a multiplication that can join the arithmetic around it.
         if len == 1 && pairing == Pairing::MultiplySum {
             let (a, w) = (a.reshaped(&[rows, 1]), w.reshaped(&[1, columns]));
-            return Ok(result.with_data(self.map(Func::Binary(Binary::Multiply), &[&a, &w])?.data));
+            let term = self.map(Func::Binary(Binary::Multiply), &[&a, &w])?;
+            // A sum starts at 0, so it is never -0.
+            return Ok(result.with_data(self.map(Func::Binary(Binary::Add), &[&term, &Array::scalar(0.0)])?.data));
+        }
+        if let (Some(a), Some(w)) = (a.known(), w.known())
+            && let Some(numbers) = self.product_in_bands(pairing, a, w, [rows, len, columns])?
+        {
+            return Ok(result.with_data(numbers));
         }
         Ok(result.with_data(self.emit(Op::Product { pairing, rows, len, columns }, &[&a.data, &w.data])?))
+    }
+
+    /// Cuts a large product into bands of rows, to share among threads and to stop between.
+    fn product_in_bands(&self, pairing: Pairing, a: &[f64], w: &[f64], sizes: [usize; 3]) -> Res<Option<Vec<f64>>> {
+        /// The terms that are worth a thread, and those that take a tenth of a second.
+        const SHARED: usize = 1 << 25;
+        const LONG: usize = 1 << 31;
+        let [rows, len, columns] = sizes;
+        let terms = (rows * len).saturating_mul(columns);
+        let pool = (terms >= SHARED).then(|| self.pool()).flatten();
+        let bands = terms.div_ceil(LONG).next_multiple_of(pool.map_or(1, |pool| pool.current_num_threads())).min(rows);
+        if bands <= 1 {
+            return Ok(None);
+        }
+        let (host, band) = (self.host(), rows.div_ceil(bands) * len);
+        let run = |a: &[f64]| {
+            let op = Op::Product { pairing, rows: a.len() / len, len, columns };
+            (!host.interrupted()).then(|| kernels::apply(&op, &[a, w], &mut Stream::derive(0, 0.0))).flatten()
+        };
+        let parts: Option<Vec<Vec<f64>>> = match pool {
+            Some(pool) => pool.install(|| a.par_chunks(band).map(run).collect()),
+            None => a.chunks(band).map(run).collect(),
+        };
+        Ok(Some(parts.ok_or(Unwind::Interrupted)?.concat()))
     }
 }
 

@@ -38,6 +38,13 @@ struct Ledger {
 }
 
 impl Interpreter {
+    /// The session's threads, unless there is only one or they are all at work.
+    pub(super) fn pool(&self) -> Option<&rayon::ThreadPool> {
+        let threads = self.shared.threads;
+        let build = || rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build().ok();
+        (threads > 1 && !self.saturated).then(|| self.shared.pool.get_or_init(build).as_ref()).flatten()
+    }
+
     pub(super) fn run_tasks(&mut self, cells: &Cells, plan: &Plan, site: &Site, key: u64) -> Res<Vec<Done>> {
         let threads = if self.saturated { 1 } else { self.shared.threads };
         // The outermost experiment is cut finer, to report progress and pass on what it prints.
@@ -77,8 +84,7 @@ impl Interpreter {
             std::iter::from_fn(|| tasks.get(next.fetch_add(1, Relaxed)).map(|task| run.task(task))).collect::<Vec<_>>()
         };
         let workers = threads.min(tasks.len());
-        let build = || rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build().ok();
-        let done: Vec<Done> = match (workers > 1).then(|| self.shared.pool.get_or_init(build).as_ref()).flatten() {
+        let done: Vec<Done> = match (workers > 1).then(|| self.pool()).flatten() {
             Some(pool) => pool.install(|| (0..workers).into_par_iter().flat_map_iter(work).collect()),
             None => work(0),
         };

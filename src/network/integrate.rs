@@ -142,6 +142,8 @@ impl Interpreter {
                 Signals { joined: Array::filled(&w.shape[1..], 0.0)?, present: None }
             }
             Some(pairing @ Pairing::MultiplySum) => {
+                // A gain of 0 has zeroed its signals. An infinite one gives NaN, and that cell then runs at once.
+                let open = open.filter(|open| open.known().is_some() || semiring.off != 0.0);
                 let signal =
                     open.map_or(Ok(signal.clone()), |open| self.map(Func::Select, &[&open, &signal, &zero]))?;
                 let w = mask.map_or(Ok(w.clone()), |mask| self.map(Func::Select, &[&mask, &w, &zero]))?;
