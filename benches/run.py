@@ -23,7 +23,7 @@ ROOT = HERE.parent
 LETTER_SIZES = ["--set=replications=4000", "--set=epochs=300"]
 ACCEPTANCE = {
     "perceptron": ("perceptron", LETTER_SIZES),
-    "prn": ("prn", LETTER_SIZES),
+    "prn": ("prn_letters", LETTER_SIZES),
     "lca": ("lca", []),
     "cap2": ("cap2", ["--set=sets=200"]),
     **{algebra: ("product", [f"--set=algebra={algebra}"]) for algebra in ("strength", "min_plus", "city_block")},

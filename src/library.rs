@@ -8,11 +8,11 @@ pub struct Module {
 }
 
 macro_rules! modules {
-    ($folder:literal: $($name:literal),* $(,)?) => {
+    ($folder:literal: $($name:literal $(+ $suffix:literal)?),* $(,)?) => {
         &[$(Module {
             name: $name,
-            path: concat!($folder, "/", $name, ".net"),
-            text: include_str!(concat!("../", $folder, "/", $name, ".net")),
+            path: concat!($folder, "/", $name, $($suffix,)? ".net"),
+            text: include_str!(concat!("../", $folder, "/", $name, $($suffix,)? ".net")),
         }),*]
     };
 }
@@ -36,7 +36,8 @@ pub const MODULES: &[Module] = modules!("stdlib":
 
 /// The experiments of `netrig paper`. Each is a script whose first line is its title.
 pub const PAPERS: &[Module] = modules!("stdlib/papers":
-    "prn",
+    // Windows allows no file to be named prn.
+    "prn" + "_letters",
     "weibull",
     "noise",
     "confidence",

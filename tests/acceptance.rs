@@ -13,7 +13,7 @@ fn model(name: &str, settings: &[(&str, &str)], options: Options) -> Outcome {
 #[test]
 fn figures_are_in_their_bands_with_any_seed() {
     for seed in [1, 2, 3] {
-        assert_near(&model("prn", &[], seeded(seed)).json()["figure"], 2.26, 0.09);
+        assert_near(&model("prn_letters", &[], seeded(seed)).json()["figure"], 2.26, 0.09);
         assert_near(&model("perceptron", &[], seeded(seed)).json()["figure"], 0.00777, 0.00002);
         assert_near(&model("lca", &[], seeded(seed)).json()["figure"], 426.0, 4.0);
         assert_near(&model("cap2", &[], seeded(seed)).json()["figure"], (2.65 + 3.7) / 2.0, (3.7 - 2.65) / 2.0);
@@ -40,7 +40,7 @@ fn one_network_runs_under_five_semirings() {
 }
 
 const SMALL: [(&str, &[(&str, &str)]); 4] = [
-    ("prn", &[("replications", "70"), ("epochs", "6")]),
+    ("prn_letters", &[("replications", "70"), ("epochs", "6")]),
     ("perceptron", &[("replications", "70"), ("epochs", "6")]),
     ("lca", &[("trials", "150")]),
     ("cap2", &[("sets", "2")]),
@@ -93,4 +93,13 @@ fn a_product_shared_among_threads_has_the_same_bits() {
     let settings = [("size", "333"), ("algebra", "city_block")];
     let on = |threads| model("product", &settings, Options { threads: Some(threads), ..seeded(6) });
     assert_eq!(on(1).output(), on(5).output());
+}
+
+#[test]
+fn a_script_runs_with_any_line_ending() {
+    let input = script("tests/acceptance/swap.net", &[]);
+    for ending in ["\r\n", "\r"] {
+        let saved = netrig::session::Input { text: input.text.replace('\n', ending), ..input.clone() };
+        assert_eq!(run(&saved, seeded(1)).output(), run(&input, seeded(1)).output());
+    }
 }

@@ -36,7 +36,7 @@ fn both_networks_learn_the_letters() {
         rival: max([mean(all(races.k == k, per: \"row\")) for k in races.k[not typical]])
         short: mean(delays[own]), long: mean(delays[not own]), times: by_features
         by_rmsd: by_rmsd, by_distance: by_distance, marks: [row.mark for row in claims] }";
-    on_seeds("prn", &[("epochs", "200")], code, |found| {
+    on_seeds("prn_letters", &[("epochs", "200")], code, |found| {
         assert_near(&found["race_epochs"], 2.26, 0.09);
         assert_near(&found["worst"], 4.5, 0.5);
         assert_near(&found["short"], 94.96, 0.3);
@@ -54,7 +54,7 @@ fn both_networks_learn_the_letters() {
 
 #[test]
 fn without_the_fitted_margin_the_short_delays_do_not_reproduce() {
-    on_seeds("prn", &[("margin", "0"), ("epochs", "20")], "claims[2]", |short| {
+    on_seeds("prn_letters", &[("margin", "0"), ("epochs", "20")], "claims[2]", |short| {
         assert_near(&short["simulated"], 98.3, 0.3);
         assert_eq!(short["mark"], "not reproduced");
     });
@@ -195,7 +195,7 @@ fn a_session_keeps_an_experiments_names() {
 
 #[test]
 fn a_race_network_that_runs_out_of_epochs_has_not_learned() {
-    on_seeds("prn", &[("replications", "50"), ("epochs", "1")], "claims[1]", |epochs| {
+    on_seeds("prn_letters", &[("replications", "50"), ("epochs", "1")], "claims[1]", |epochs| {
         assert_eq!((&epochs["simulated"], &epochs["mark"]), (&json!("inf"), &json!("not reproduced")));
     });
 }

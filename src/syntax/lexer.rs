@@ -21,7 +21,7 @@ pub struct Token<'a> {
 macro_rules! kinds {
     (keywords { $($keyword:ident $word:tt)* } symbols { $($symbol:ident $sign:tt)* } $($others:tt)*) => {
         #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-        #[logos(skip r"[ \t\r]+")]
+        #[logos(skip r"[ \t]+")]
         pub enum Kind {
             $(#[token($word)] $keyword,)*
             $(#[token($sign)] $symbol,)*
@@ -58,7 +58,7 @@ kinds! {
     NumberWord,
     #[regex(r"#[^\r\n]*", allow_greedy = true)]
     Comment,
-    #[token("\n")]
+    #[regex(r"\r\n?|\n")]
     Newline,
 
     #[token("\"")]
