@@ -34,6 +34,7 @@ pub use bank::{Bank, Call, Place};
 pub use chain::fusable;
 pub use eager::{apply, scalar, scatter};
 pub use op::*;
+pub(crate) use step::each_lane;
 pub use stream::Stream;
 
 /// The elements or lanes that a kernel works on at once.

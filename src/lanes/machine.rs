@@ -4,7 +4,7 @@ use std::mem::take;
 
 use super::graph::Label;
 use super::lower::{Code, Exit};
-use crate::kernels::{Bank, MAX_WIDTH, Stream};
+use crate::kernels::{Bank, MAX_WIDTH, Stream, each_lane};
 
 /// The work between two looks at the stop signal: about a millisecond's.
 const POLL_INTERVAL: usize = 1 << 22;
@@ -46,14 +46,6 @@ pub(super) struct Machine {
     factors: Vec<f64>,
 }
 
-fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = mask.trailing_zeros() as usize;
-        mask &= mask.checked_sub(1)?;
-        Some(lane)
-    })
-}
-
 impl Machine {
     pub fn new(code: &Code) -> Machine {
         Machine {
@@ -88,7 +80,7 @@ impl Machine {
         let mut next = 0;
         while next < count || run.paused != 0 {
             let mut fresh = 0;
-            for lane in lanes_of(all & !run.paused).take(count - next) {
+            for lane in each_lane(all & !run.paused).take(count - next) {
                 self.begin(code, lane, next, start);
                 cells[lane] = next;
                 fresh |= 1 << lane;
@@ -98,7 +90,7 @@ impl Machine {
             let occupied = fresh | run.paused;
             let finished = self.advance(&mut run, if fresh == 0 { None } else { Some(code.start) }, fresh)?;
             run.paused &= self.waiting[run.resume];
-            for lane in lanes_of(occupied & !run.paused) {
+            for lane in each_lane(occupied & !run.paused) {
                 if finished >> lane & 1 == 1 {
                     self.collect(code, lane, cells[lane], &mut batch);
                 } else {

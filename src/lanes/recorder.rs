@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::graph::{Graph, Label, Node, Origin, Var, VarInfo};
+use super::walk::each;
 use crate::kernels::{self, Access, Binary, Func, Op};
 
 type Application = (Op, SmallVec<[Var; 3]>);
@@ -143,7 +144,7 @@ impl Recorder {
         let mut arguments: Vec<SmallVec<[Var; 3]>> = vec![SmallVec::new(); parameters.len()];
         let mut pass = |args: &[Var]| arguments.iter_mut().zip(args).for_each(|(all, arg)| all.push(*arg));
         pass(entry);
-        visit(body, &mut |node| match node {
+        each(body, &mut |node| match node {
             Node::If { condition, .. } => conditions.push(*condition),
             Node::Jump { label: to, args } if *to == label => pass(args),
             _ => {}
@@ -173,21 +174,10 @@ impl Recorder {
     }
 }
 
-fn visit(nodes: &[Node], f: &mut impl FnMut(&Node)) {
-    for node in nodes {
-        f(node);
-        if let Node::If { body, .. } | Node::Block { body, .. } | Node::Loop { body, .. } = node {
-            visit(body, f);
-        }
-    }
-}
-
 /// Replaces each jump to `label`, in the order recorded, by the next of `endings`.
 pub fn replace_jumps(nodes: &mut Vec<Node>, label: Label, endings: &mut impl Iterator<Item = Vec<Node>>) {
-    for node in nodes.iter_mut() {
-        if let Node::If { body, .. } | Node::Block { body, .. } | Node::Loop { body, .. } = node {
-            replace_jumps(body, label, endings);
-        }
+    for body in nodes.iter_mut().filter_map(Node::children_mut) {
+        replace_jumps(body, label, endings);
     }
     if matches!(nodes.last(), Some(Node::Jump { label: to, .. }) if *to == label) {
         nodes.pop();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Part, Value};
+use super::Value;
 
 impl Value {
     pub fn children(&self) -> Option<&[Value]> {
@@ -105,9 +105,5 @@ impl Value {
 
     pub fn rewritten(&self, old: Option<&Value>, change: &mut impl FnMut(&Value) -> Option<Value>) -> Value {
         self.rewrite(old, change).unwrap_or_else(|| self.clone())
-    }
-
-    pub fn for_each_part(&self, visit: &mut impl FnMut(Part)) {
-        self.walk(&mut |value| value.as_part().into_iter().for_each(&mut *visit));
     }
 }
