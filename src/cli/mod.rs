@@ -108,7 +108,7 @@ fn setting(text: &str) -> Result<(String, String), &'static str> {
 impl RunOptions {
     fn session(&self, host: Arc<dyn Host>) -> Session {
         let (threads, lanes) = (self.threads.map(usize::from), self.lanes.map(usize::from));
-        Session::new(Options { seed: self.seed, threads, lanes, eager: self.eager }, host)
+        Session::new(Options { seed: self.seed, threads, lanes, eager: self.eager, ..Default::default() }, host)
     }
 
     fn run(&self, session: &mut Session, input: Input) -> Result<Value, Failure> {

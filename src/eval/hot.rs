@@ -70,7 +70,7 @@ impl Interpreter {
         let (mut next, mut wait, mut retry) = (first, 1.0, first + f64::from(site.needs_first_round.load(Relaxed)));
         let older_parts = self.heap_size();
         while next <= last {
-            if next >= retry && !self.shared.options.eager && site.is_hot(last - next + 1.0) {
+            if next >= retry && self.wants_program(site, last - next + 1.0) {
                 let (stretch, fresh) = (self.run_stretch(this_loop, site, next, last, report)?, next == first);
                 let done = match stretch {
                     Stretch::Finished => return Ok(()),
@@ -96,6 +96,11 @@ impl Interpreter {
             report(self, next);
         }
         Ok(())
+    }
+
+    fn wants_program(&self, site: &Site, rounds: f64) -> bool {
+        let options = &self.shared.options;
+        !options.eager && (site.is_hot(rounds) || options.keen && rounds >= 2.0 && site.cold_until.load(Relaxed) == 0)
     }
 
     fn run_stretch(&mut self, this_loop: &Loop, site: &Site, first: f64, last: f64, report: Report) -> Res<Stretch> {

@@ -86,6 +86,9 @@ pub struct Options {
     pub lanes: Option<usize>,
     /// Records nothing. Slow; it is the reference for all other settings.
     pub eager: bool,
+    /// Records loops from their first round, and shares cells among threads, however little work they are.
+    /// It changes no result, and lets short tests reach what long runs do.
+    pub keen: bool,
 }
 
 /// Why evaluation left the straight path.

@@ -53,7 +53,8 @@ impl Interpreter {
         for (i, group) in plan.groups.iter().enumerate() {
             let size = match &group.program {
                 Some((entry, _)) => {
-                    let least = (WORTH_A_THREAD / entry.program.cost().max(1.0)) as usize;
+                    let worth = if self.shared.options.keen { 0.0 } else { WORTH_A_THREAD };
+                    let least = (worth / entry.program.cost().max(1.0)) as usize;
                     let lanes = entry.program.lanes() * if entry.program.refills() { 8 } else { 1 };
                     let most = (MAX_TASK_OUTPUT / entry.program.output_size().max(4)).max(1);
                     plan.size.div_ceil(pieces).max(least).clamp(1, most).next_multiple_of(lanes)

@@ -3,7 +3,7 @@
 //! In a template, `$x` is a phrase of sort `x`, `?x` any variable of that sort, and `&x` one that may be
 //! assigned to. `~x` declares a variable for the statements that follow. `|x` is the template's own variable,
 //! which only phrases with a capital letter see; see [`crate::writer`] for those.
-//! `#` is the length of the program's vectors.
+//! `#` is the length of the program's vectors, and a backquote the count of its outermost rounds or cells.
 
 /// Runs before the programs. Its functions keep most of them clear of errors.
 pub const HEADER: &str = "\
@@ -14,7 +14,7 @@ fn names_for(n) { [\"u{i}\" for i in 1..n] }
 ";
 
 /// The sorts that variables have.
-pub const VARIABLES: &str = "nnnnbvvvkmtrgfqlx";
+pub const VARIABLES: &str = "nnnnnnbbvvvvkmmtrggfqlx45";
 
 /// Templates without further phrases of their own sort, and then all the others.
 pub fn templates(sort: char) -> (&'static [&'static str], &'static [&'static str]) {
@@ -25,7 +25,7 @@ pub fn templates(sort: char) -> (&'static [&'static str], &'static [&'static str
         // A number that is seldom NaN, a position, and a small count.
         'c' => (&["clean($n)", "clean($n)", "tame($n)", "0.25", "draw(normal())"], &[]),
         'i' => (&["pick($n, #)", "pick($n, #)", "pick($n, #)", "1", "#"], &[]),
-        'j' => (&["(pick($n, 7) - 1)", "(pick($n, 7) - 1)", "0", "1", "2", "3", "5", "6"], &[]),
+        'j' => (&["(pick($n, 4) - 1)", "(pick($n, 4) - 1)", "(pick($n, 7) - 1)", "0", "1", "2", "3"], &[]),
         'b' => (&["true", "false", "draw(bernoulli(0.5))", "draw(bernoulli(0.2))", "draw(bernoulli(0.8))"], BOOLEANS),
         'v' => (&["zeros(#)", "ones(#)", "(1..#)", "draw(normal(), #)", "draw(uniform(), #)"], VECTORS),
         // A vector from -1 to 1, a mask, and a labelled vector.
@@ -49,26 +49,52 @@ pub fn templates(sort: char) -> (&'static [&'static str], &'static [&'static str
         't' => (&["\"u1\"", "\"u2\"", "\"no\""], &["(if $b { $t } else { $t })", "names[$i]", "$r.t"]),
         'r' => (
             &["{ a: $n, v: $v, t: $t }"],
-            &["($r with { a: $n })", "($r with { v: $v, t: $t })", "(if $b { $r } else { $r })", "$q[$i]"],
+            &[
+                "($r with { a: $n })",
+                "($r with { v: $v, t: $t })",
+                "(if $b { $r } else { $r })",
+                "$q[$i]",
+                "[$r, $r][pick($n, 2)]",
+                "last(append($5, $r))",
+            ],
         ),
         'q' => (
             &["table({ a: $v, v: $m, t: names })"],
             &["($q with { a: $v })", "($q with { a: $n })", "$q[order(clean($v))]", "(if $b { $q } else { $q })"],
         ),
         // A list of a number, a vector and a text.
-        'x' => (&["[$n, $v, $t]"], &["(if $b { $x } else { $x })"]),
+        'x' => (&["[$n, $v, $t]"], &["(if $b { $x } else { $x })", "[$x, $x][pick($n, 2)]"]),
         'f' => (&["tanh", "abs", "(fn(|n) => $N)", "(fn(|n) => $N)"], &["(fn(|n) $F)", "(fn(|n) $F)"]),
         'd' => (DISTRIBUTIONS, &[]),
         'o' => (&["+", "+", "-", "-", "*", "*", "/"], &[]),
         'e' => (&["abs", "tanh", "logistic", "exp", "floor", "ceil", "round", "sign", "atan", "-", "erfc"], &[]),
         'h' => (&["sum", "sum", "mean", "min", "max", "prod", "var"], &[]),
-        'a' => (&["delta(0.1)", "backprop(0.2, momentum: 0.5)", "hebb(0.05)"], &[]),
+        'a' => (
+            &[
+                "delta(0.1)",
+                "(if h.semiring == strength and b.semiring == strength { backprop(0.2, momentum: 0.5) } else { delta() })",
+                "hebb(0.05)",
+            ],
+            &[],
+        ),
         'p' => (&["\"row\"", "\"column\""], &[]),
         's' => {
             (&["strength", "strength", "race", "min_plus", "max_plus", "max_times", "max_min", "log_sum", "mine"], &[])
         }
         // What a cell gives.
-        'y' => (&["$n", "$v", "$g", "$r", "$t", "$b", "$q", "$q[$k]", "$l", "$x", "$l[$k]"], &[]),
+        'y' => (&["$n", "$v", "$g", "$r", "$t", "$b", "$q", "$q[$k]", "$l", "$x", "$l[$k]", "$4", "$5"], &[]),
+        // A number or a vector, as a branch has it; and a list of records, of any length.
+        '4' => (
+            &["$n", "$v"],
+            &[
+                "(if $b { $n } else { $v })",
+                "(if $b { $v } else { $n })",
+                "($4 $o $4)",
+                "($e($4))",
+                "($n * ($b and $k))",
+            ],
+        ),
+        '5' => (&["[]", "[]", "[$r]"], &["append($5, $r)", "(if $b { $5 } else { $5 })"]),
         'z' => (ANYTHING, &[]),
         // Functions of one value, of two, and along an axis.
         '1' => (UNARY_FUNCTIONS, &[]),
@@ -89,7 +115,7 @@ pub fn templates(sort: char) -> (&'static [&'static str], &'static [&'static str
             &[],
         ),
         '3' => (&["sum", "mean", "max", "var", "any", "all", "count", "position", "argmin", "cumsum"], &[]),
-        'w' => (&["model()", "model($c)"], &["copy(?w)", "copy(?w, share: true)"]),
+        'w' => (&["model()", "model($c)"], &["copy(?w)", "copy(?w, share: true)", "[?w, $w][pick($n, 2)]"]),
         _ => unreachable!("there is no sort `{sort}`"),
     }
 }
@@ -104,16 +130,18 @@ const NUMBERS: &[&str] = &[
     "position($k)", "position(clean($g) > 0)", "argmax(clean($v))", "argmin(clean($m))", "kth_smallest($v, $j + 1)",
     "kth_smallest($g, $i)", "median($v)", "quantile($g, 0.3)", "last(append($g, $n))", "first(append($g, $n))",
     "$r.a", "$x[1]", "$q.a[$i]", "$h($q[$k].a)", "$l[\"u1\"]", "$l[names[$i]]", "$f($n)", "?f($n)", "?f($n)", "?f($n)",
-    "choose(abs($u) + 0.1)", "seeded($j, fn() => $N)", "$h(replicate 3 $C)", "$h(replicate 5 $C)",
-    "$h((sweep |n in [1, 2, 4] $C).value)", "sum([$N for |n in 1..5])", "sum([$N for |n in $v if $B])",
-    "winner(?w.b)", "?w.activity", "squared_error(?w.b)", "?w.level",
+    "choose(abs($u) + 0.1)", "seeded($j, fn() => $N)", "$h(replicate 2 $C)", "$h(replicate 4 $C)",
+    "$h((sweep |n in [1, 4] $C).value)", "sum([$N for |n in 1..5])", "sum([$N for |n in $v if $B])",
+    "winner(?w.b)", "?w.activity", "squared_error(?w.b)", "?w.level", "$h($4)", "len($5)",
+    "sum([item.a for item in $5])", "$h(table(append($5, $r)).a)", "[$f, $f][pick($n, 2)]($n)",
 ];
 
 #[rustfmt::skip]
 const BOOLEANS: &[&str] = &[
     "($c < $c)", "($c < $c)", "($c >= $c)", "($c > 0)", "($c <= 0.5)", "($n == $n)", "($n != $n)", "(not $b)",
     "($b and $b)", "($b or $b)", "any($k)", "all($k)", "$k[$i]", "($t == $t)", "($t != \"u1\")", "(len($g) > 1)",
-    "any(clean($g) > 0)", "(if $b { $b } else { $b })", "($i == $i)", "where($b, $b, $b)",
+    "any(clean($g) > 0)", "(if $b { $b } else { $b })", "($i == $i)", "where($b, $b, $b)", "any($b and $k)",
+    "all($b or $k)",
 ];
 
 #[rustfmt::skip]
@@ -125,7 +153,7 @@ const VECTORS: &[&str] = &[
     "inner($m, $v, $s)", "inner($v, $m, race, k: $i)", "$h($m, per: $p)", "$h($m[$k], per: \"column\")",
     "kth_smallest($m, $i, per: $p)", "argmax(clean($m), per: $p)", "[$N for |n in $v]", "[$N for |n in 1..#]",
     "concat($v, $v)[2..# + 1]", "repeat($n, #)", "softmax($u)", "$r.v", "$x[2]", "$q.a", "unlabel($l)",
-    "(replicate # $C)", "?w.b.out", "?w.b.net", "?w.b.error", "integrate(?w.b)", "?w.lower.sent",
+    "(replicate # $C)", "?w.b.out", "?w.b.net", "?w.b.error", "integrate(?w.b)", "?w.lower.sent", "($v $o $4)",
 ];
 
 #[rustfmt::skip]
@@ -139,7 +167,7 @@ const MATRICES: &[&str] = &[
 const GROWING: &[&str] = &[
     "append($g, $n)", "append($g, $n)", "$v[$k]", "$v[1..$i]", "$v[$i..#]", "$v[$i..$i]", "($g $o $n)", "($e($g))",
     "$m[$k, $i]", "$h($m[$k], per: \"row\")", "$m[clean($m) > 0]", "$q[$k].a", "$q[1..$i].a", "$v", "[$N for |n in $v if $B]",
-    "(if $b { $g } else { $g })", "(if $b { $g } else { [] })",
+    "(if $b { $g } else { $g })", "(if $b { $g } else { [] })", "[item.a for item in $5]",
 ];
 
 #[rustfmt::skip]
@@ -156,7 +184,8 @@ pub const SIMPLE_STATEMENTS: &[&str] = &[
     "&m += $n * outer($v, $v)", "&m[$i] = $v", "&m[:, $i] += $v", "&m[$i, $i] = $n", "&m[$i][$i] -= $n", "&m[$k] = $v",
     "&m[clean($m) > 0] = $n", "&g = $g", "&g = append(&g, $n)", "&g = append(&g, $n)", "&g = append(&g, $n)",
     "&r = $r", "&r.a += $n", "&r.v[$i] = $n", "&r.t = $t", "&q.a = $v", "&q.a[$i] = $n", "&q = $q", "&l = $l",
-    "&l[\"u1\"] += $n", "&l[$k] = $n", "&x[1] = $n", "&x[2][$i] = $n", "&x[3] = $t",
+    "&l[\"u1\"] += $n", "&l[$k] = $n", "&x[1] = $n", "&x[2][$i] = $n", "&x[3] = $t", "&4 = $4", "&4 += $4",
+    "&5 = append(&5, $r)", "&5 = append(&5, $r)",
 ];
 
 #[rustfmt::skip]
@@ -166,15 +195,16 @@ pub const NETWORK_STATEMENTS: &[&str] = &[
     "step(?w, together: true)", "release(?w.b); step(?w.b, units: $i)", "reset(?w)", "clamp(?w.a, $u)", "release(?w.h)",
     "clamp(?w.h, tame($n))", "set_target(?w, $u)", "set_target(?w, none)", "learn(?w)", "?w.level = tame($n)",
     "?w.lower.w *= tame($n)", "?w.upper.w[1, $i] = tame($n)", "?w.lower.gain = $b", "?w.semiring = $s",
-    "let ~g = train(?w, pairs(tame($m), tame($m)), epochs: 3, measure: squared_error, until: fn(e) => e < 0.3).error",
-    "let ~n = settle(?w, until: fn() => clean(?w.b.out[1]) > 0.6, limit: 6)",
+    "let ~g = train(?w, pairs(tame($m), tame($m)), epochs: 2, measure: squared_error, until: fn(e) => e < 0.3).error",
+    "let ~n = settle(?w, until: fn() => clean(?w.b.out[1]) > 0.6, limit: 4)",
+    "present([?w, $w][pick($n, 2)], $u)", "let ~w = [?w, $w][pick($n, 2)]",
     "let ~m = test(?w, pairs(tame($m)), measure: squared_error).out",
 ];
 
 #[rustfmt::skip]
 pub const COMPOUND_STATEMENTS: &[&str] = &[
     "if $b $S", "if $b $S", "if $b $S else $S", "if $b $S else $S", "if $b $S else if $b $S else $S",
-    "for |n in 1..$j $L", "for |n in 1..$j $L", "for |n in $i..$j $L", "for |n in 1..6 $L", "for |n in $v $L",
+    "for |n in 1..$j $L", "for |n in 1..$j $L", "for |n in $i..$j $L", "for |n in 1..3 $L", "for |n in 1..7 $L", "for |n in $v $L",
     "for |n in $v[$k] $L", "for |v in $m $L", "for |t in names $L", "for |r in $q $L",
     "let |n = 0; while { |n += 1; |n < 7 and $B } $L", "let |n = 0; while { |n += 1; |n <= $j } $L",
 ];
@@ -215,23 +245,25 @@ const UNARY_FUNCTIONS: &[&str] = &[
 ];
 
 pub const TOP_STATEMENTS: &[&str] = &[
-    "let ~_ = replicate 9 $R",
-    "let ~_ = replicate 21 $R",
-    "let ~_ = replicate 70 $R",
-    "let ~_ = sweep |n in [0, 1, 2.5, -1, 4], other in 1..2 $R",
-    "let ~_ = sweep |v in $m, other in [true, false, true, true] $R",
-    "let ~_ = sweep |t in names, other in 1..5 $R",
-    "let ~_ = sweep |n in 1..3 { replicate 6 $R }",
-    "let ~_ = replicate 17 { sweep |n in 1..2 $R }",
-    "for |n in 1..40 $L",
-    "for |n in 1..40 $L",
-    "let |n = 0; while { |n += 1; |n < 40 } $L",
-    "let ~v = [$N for |n in 1..60][61 - #..60]",
+    "let ~_ = replicate ` $R",
+    "let ~_ = replicate ` $R",
+    "let ~_ = replicate ` $R",
+    "let ~_ = replicate ` $R",
+    "let ~_ = sweep |n in (1..`) * 0.5 - 1 $R",
+    "let ~_ = sweep |n in [0, 2.5], other in 1..2 $R",
+    "let ~_ = sweep |v in $m[[1, #]], other in [true, false] $R",
+    "let ~_ = sweep other in 1..4, |t in [\"u1\", \"no\"] $R",
+    "let ~_ = sweep |n in 1..2 { replicate 4 $R }",
+    "let ~_ = replicate 4 { sweep |n in 1..2 $R }",
+    "for |n in 1..` $L",
+    "for |n in 1..` $L",
+    "let |n = 0; while { |n += 1; |n <= ` } $L",
+    "let ~_ = [$N for |n in 1..`]",
     // The same site, reached with other numbers.
-    "let ~_ = [replicate 6 $R for |n in [1, 2, 2, 0.5]]",
-    "let ~f = fn(|n) { mean(replicate 5 $C) }",
+    "let ~_ = [replicate 4 $R for |n in [1, 0.5]]",
+    "let ~f = fn(|n) { mean(replicate 4 $C) }",
     "let ~f = fn(|n) $F",
-    "let ~_ = [?f(|n) for |n in [1, 1, 2, 3, 0, 2]]",
+    "let ~_ = [?f(|n) for |n in [1, 1, 2, 0]]",
 ];
 
 /// The declarations of `mine`, `model` and its rules. Each line is chosen from its list.

@@ -12,6 +12,21 @@ use crate::grammar::{
 /// How deep phrases nest in a statement, and blocks in a program.
 const PHRASE_DEPTH: u32 = 2;
 const BLOCK_DEPTH: u32 = 3;
+/// One program in this many is large. Many small ones find more in the same time, but some faults need room.
+const LARGE: u32 = 500;
+
+/// How much a program may hold.
+struct Size {
+    /// The templates after which phrases, and then statements, are kept simple.
+    templates: u32,
+    /// The most variables and statements that a list of them has.
+    list: u32,
+    /// The rounds or cells of a statement at the top.
+    counts: &'static [u32],
+}
+
+const USUAL: Size = Size { templates: 80, list: 2, counts: &[4, 4, 4, 5, 6, 7] };
+const ROOMY: Size = Size { templates: 300, list: 4, counts: &[9, 21, 35, 70] };
 
 #[derive(Clone)]
 struct Variable {
@@ -35,17 +50,21 @@ struct Writer {
     random: Xoshiro256PlusPlus,
     variables: Vec<Variable>,
     named: usize,
+    size: Size,
+    /// The templates used so far, with more for those that run more often.
+    spent: u32,
     has_networks: bool,
 }
 
 /// A program whose last value lists its variables.
 pub fn program(seed: u64) -> String {
     let (mut writer, top) = (Writer::new(seed), Context::default());
-    writer.has_networks = writer.random.random_ratio(1, 3);
+    writer.has_networks = writer.random.random_ratio(1, 4);
     let declarations = if writer.has_networks { NETWORK } else { &NETWORK[..1] };
     let mut text: String = declarations.iter().map(|choices| writer.one_of(choices, top) + "\n").collect();
-    text += &writer.declarations(5, top);
-    for _ in 0..writer.random.random_range(1..=3) {
+    text += &writer.declarations(writer.size.list, Context { phrases: PHRASE_DEPTH, ..top });
+    writer.spent = 0;
+    while writer.spent < writer.size.templates / 2 {
         text += &(writer.one_of(TOP_STATEMENTS, top) + "\n");
     }
     text += &format!("[{}]\n", writer.results(0).join(", "));
@@ -69,14 +88,17 @@ pub fn mixture(seed: u64) -> String {
 
 impl Writer {
     fn new(seed: u64) -> Writer {
-        // Programs share sessions, where a factor may not be named like an earlier program's variable.
-        let named = seed as usize % 1000 * 1000;
-        Writer { random: Xoshiro256PlusPlus::seed_from_u64(seed), variables: vec![], named, has_networks: false }
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let size = if random.random_ratio(1, LARGE) { ROOMY } else { USUAL };
+        Writer { random, variables: vec![], named: 0, size, spent: 0, has_networks: false }
     }
 
     fn finish(mut self, seed: u64, text: &str) -> String {
-        let length = [1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 5, 5, 8, 9, 35].choose(&mut self.random).unwrap().to_string();
-        format!("seed {seed}\nlet names = names_for(#)\n{text}").replace('#', &length)
+        let lengths =
+            if self.random.random_ratio(1, 100) { &[17, 35][..] } else { &[1, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 5, 5, 9] };
+        let length = lengths.choose(&mut self.random).unwrap().to_string();
+        let count = self.size.counts.choose(&mut self.random).unwrap().to_string();
+        format!("seed {seed}\nlet names = names_for(#)\n{text}").replace('#', &length).replace('`', &count)
     }
 
     fn visible(&self, sort: char, from: usize, to_assign: bool) -> Vec<String> {
@@ -101,7 +123,11 @@ impl Writer {
 
     fn fresh(&mut self, sort: char, fixed: bool) -> Variable {
         self.named += 1;
-        Variable { name: format!("{sort}{}", self.named), sort, fixed }
+        Variable { name: format!("{}{}", if sort.is_numeric() { 'z' } else { sort }, self.named), sort, fixed }
+    }
+
+    fn is_full(&self) -> bool {
+        self.spent >= self.size.templates
     }
 
     fn one_of(&mut self, choices: &[&str], context: Context) -> String {
@@ -112,9 +138,10 @@ impl Writer {
     /// `None` if the template needs a variable that there is not, or would nest too deep.
     fn expand(&mut self, template: &str, context: Context) -> Option<String> {
         let has_block = ["$S", "$L", "$V", "$F", "$C", "$R"].iter().any(|block| template.contains(block));
-        if has_block && context.blocks >= BLOCK_DEPTH {
+        if has_block && context.blocks > 0 && (context.blocks >= BLOCK_DEPTH || self.is_full()) {
             return None;
         }
+        self.spent += context.blocks.max(1);
         let own = template.split_once('|').map(|(_, rest)| self.fresh(rest.as_bytes()[0].into(), true));
         let (mut text, mut declared, mut chosen) = (String::new(), None, None::<String>);
         let mut characters = template.chars();
@@ -141,7 +168,10 @@ impl Writer {
     fn phrase(&mut self, sort: char, context: Context) -> String {
         let (simple, compound) = templates(sort);
         let deeper = Context { phrases: context.phrases + u32::from(!compound.is_empty()), ..context };
-        if !compound.is_empty() && context.phrases < PHRASE_DEPTH && self.random.random_ratio(3, 5) {
+        if !compound.is_empty()
+            && context.phrases < PHRASE_DEPTH
+            && self.random.random_ratio(if self.is_full() { 1 } else { 4 }, 8)
+        {
             let phrase = self.one_of(compound, deeper);
             if !phrase.is_empty() {
                 return phrase;
@@ -167,10 +197,15 @@ impl Writer {
             'V' => format!("{{\n{}{}\n}}", self.statements(inside), self.phrase('n', inside)),
             // The body of a function or a cell that gives a number, and that of a cell that gives anything.
             'F' | 'C' => {
-                format!("{{\n{}{}{}\n}}", self.declarations(2, apart), self.statements(apart), self.phrase('n', apart))
+                format!(
+                    "{{\n{}{}{}\n}}",
+                    self.declarations(self.size.list / 2, apart),
+                    self.statements(apart),
+                    self.phrase('n', apart)
+                )
             }
             _ => {
-                let body = self.declarations(4, apart) + &self.statements(apart) + &self.statements(apart);
+                let body = self.declarations(self.size.list, apart) + &self.statement(apart) + &self.statements(apart);
                 format!("{{\n{body}{}\n}}", self.cell_result(apart))
             }
         };
@@ -190,26 +225,27 @@ impl Writer {
         format!("{{ c: {}{} }}", self.phrase('n', context), fields.collect::<String>())
     }
 
-    fn declarations(&mut self, count: usize, context: Context) -> String {
+    fn declarations(&mut self, count: u32, context: Context) -> String {
         let declare = |_| {
             let sort = char::from(*VARIABLES.as_bytes().choose(&mut self.random).unwrap());
-            self.one_of(&[&format!("let ~{sort} = ${sort}")], context) + "\n"
+            self.one_of(&[&format!("let ~{sort} = ${sort}")], Context { phrases: context.phrases.max(1), ..context })
+                + "\n"
         };
         (0..count).map(declare).collect()
     }
 
     fn statements(&mut self, context: Context) -> String {
-        (0..self.random.random_range(1..=3)).map(|_| self.statement(context)).collect()
+        (0..self.random.random_range(1..=self.size.list)).map(|_| self.statement(context)).collect()
     }
 
     fn statement(&mut self, context: Context) -> String {
         let choices: &[&str] = match self.random.random_range(0..100) {
             0..2 => RARE_STATEMENTS,
             2..12 => return self.declarations(1, context),
-            12..22 if context.in_loop => &["if $b { break }", "if $b { continue }", "if $b { &n += 1; break }"],
-            22..30 if context.in_function => &["if $b { return $n }"],
-            30..55 if context.blocks < BLOCK_DEPTH => COMPOUND_STATEMENTS,
-            55..80 if self.has_networks => NETWORK_STATEMENTS,
+            12..28 if context.in_loop => &["if $b { break }", "if $b { continue }", "if $b { &n += 1; break }"],
+            12..36 if context.in_function => &["if $b { return $n }"],
+            30..55 if context.blocks < BLOCK_DEPTH && !self.is_full() => COMPOUND_STATEMENTS,
+            50..90 if self.has_networks => NETWORK_STATEMENTS,
             _ => SIMPLE_STATEMENTS,
         };
         self.one_of(choices, context) + "\n"
