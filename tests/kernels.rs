@@ -1,7 +1,7 @@
 //! The kernels against naive loops, libm and distribution functions, and lanes against one lane.
 
 use netrig::kernels::*;
-use rand::{Rng, RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use rand::{Rng, RngExt, SeedableRng, rngs::Xoshiro256PlusPlus, seq::IndexedRandom};
 
 const INF: f64 = f64::INFINITY;
 const AWKWARD: [f64; 6] = [0.0, -0.0, 1.0, INF, -INF, f64::NAN];
@@ -18,6 +18,15 @@ fn numbers(rng: &mut Stream, len: usize, awkward: f64) -> Vec<f64> {
 
 fn bits(values: &[f64]) -> Vec<u64> {
     values.iter().map(|value| if value.is_nan() { !0 } else { value.to_bits() }).collect()
+}
+
+/// These keep NaN, and never give -0.
+fn min(a: f64, b: f64) -> f64 {
+    if a.is_nan() || b.is_nan() { f64::NAN } else { a.min(b) + 0.0 }
+}
+
+fn max(a: f64, b: f64) -> f64 {
+    0.0 - min(-a, -b)
 }
 
 fn strided(offset: usize, strides: &[usize]) -> Access {
@@ -119,8 +128,6 @@ fn each_lane_gives_what_one_lane_gives() {
 #[test]
 fn products_match_a_naive_loop() {
     let rng = &mut Stream::derive(3, 0.0);
-    let min = |a: f64, b: f64| if a.is_nan() || b.is_nan() { f64::NAN } else { a.min(b) + 0.0 };
-    let max = |a: f64, b: f64| 0.0 - min(-a, -b);
     let shapes = [[1, 50, 50], [50, 50, 1], [7, 3, 1], [5, 0, 3], [9, 7, 19], [6, 5, 5], [101, 259, 51], [49, 9, 1031]];
     let shapes = shapes.into_iter().chain((30..66).flat_map(|side| [[1, 7, side], [side, 7, 1]]));
     for (pairing, [rows, len, columns]) in shapes.flat_map(|shape| PAIRINGS.map(|pairing| (pairing, shape))) {
@@ -145,12 +152,164 @@ fn products_match_a_naive_loop() {
     }
 }
 
+/// Lengths on both sides of a register and of a block.
+const LENGTHS: [usize; 14] = [0, 1, 2, 3, 4, 5, 8, 9, 17, 31, 32, 33, 65, 130];
+
+#[track_caller]
+fn assert_gives(op: Op, args: &[&[f64]], naive: &[f64]) {
+    let found = apply(&op, args, &mut Stream::derive(0, 0.0)).unwrap();
+    assert!(bits(&found) == bits(naive), "{op:?} of {args:?}\ngives {found:?}\nand not {naive:?}");
+}
+
+/// Tries awkward axes, with few and with many awkward values. `check` also gets the values' lines along the axis.
+fn for_each_axis(check: impl Fn(&mut Stream, Axis, &[f64], &[Vec<f64>])) {
+    let rng = &mut Stream::derive(7, 0.0);
+    for (len, inner) in LENGTHS.into_iter().flat_map(|len| LENGTHS[1..13].iter().map(move |inner| (len, *inner))) {
+        for (outer, awkward) in [(1, 0.0), (3, 0.03), (1, 0.9), (if inner == 1 { 37 } else { 2 }, 0.01)] {
+            let values = numbers(rng, outer * len * inner, awkward);
+            let line = |at: usize| (0..len).map(|i| values[(at / inner * len + i) * inner + at % inner]).collect();
+            check(rng, Axis { outer, len, inner }, &values, &(0..outer * inner).map(line).collect::<Vec<_>>());
+        }
+    }
+}
+
+/// The values that have these lines along an axis.
+fn from_lines(lines: &[Vec<f64>], inner: usize) -> Vec<f64> {
+    let places = || (0..lines[0].len()).flat_map(|i| (0..inner).map(move |line| (line, i)));
+    lines.chunks(inner).flat_map(|lines| places().map(|(line, i)| lines[line][i])).collect()
+}
+
+#[test]
+fn folds_and_scans_match_a_naive_loop() {
+    type Step = fn(f64, f64) -> f64;
+    let folds: [(Fold, f64, Step); 4] = [
+        (Fold::Sum, 0.0, |a, b| a + b),
+        (Fold::Product, 1.0, |a, b| a * b),
+        (Fold::Min, INF, min),
+        (Fold::Max, -INF, max),
+    ];
+    for_each_axis(|_, axis, values, lines| {
+        for (fold, start, step) in folds {
+            let folded = |line: &[f64]| line.iter().copied().fold(start, step);
+            assert_gives(Op::Fold(fold, axis), &[values], &lines.iter().map(|line| folded(line)).collect::<Vec<_>>());
+            let running = lines.iter().map(|line| (1..=line.len()).map(|end| folded(&line[..end])).collect());
+            assert_gives(Op::Scan(fold, axis), &[values], &from_lines(&running.collect::<Vec<_>>(), axis.inner));
+        }
+    });
+}
+
+#[test]
+fn the_kth_smallest_matches_a_sort() {
+    for_each_axis(|rng, axis, values, lines| {
+        let (len, shifts) = (axis.len as f64, numbers(rng, axis.len, 0.01));
+        let ks = [1.0, 1.0, 2.0, 2.0, 1.5, 3.0, 4.0, 7.0, len / 2.0, len, len + 0.5, 0.0, -3.0, INF, f64::NAN];
+        for (each, shifted) in [(false, false), (false, true), (true, false), (true, true)] {
+            // Kernels choose their method by the largest k.
+            let ks = &ks[..rng.random_range(1..=ks.len())];
+            let k: Vec<f64> = (0..if each { lines.len() } else { 1 }).map(|_| *ks.choose(rng).unwrap()).collect();
+            let naive = lines.iter().zip(k.iter().cycle()).map(|(line, k)| {
+                let mut line: Vec<f64> =
+                    line.iter().zip(&shifts).map(|(x, by)| if shifted { x + by } else { *x }).collect();
+                line.sort_by(f64::total_cmp);
+                let missing = k.is_nan() || line.iter().any(|x| x.is_nan());
+                if missing { f64::NAN } else { line.get(k.ceil().max(1.0) as usize - 1).map_or(INF, |x| x + 0.0) }
+            });
+            let args = &[values, &k, &shifts][..2 + usize::from(shifted)];
+            assert_gives(Op::Kth { axis, each, shifted }, args, &naive.collect::<Vec<_>>());
+        }
+    });
+}
+
+#[test]
+fn gathers_and_scatters_match_indexing() {
+    for_each_axis(|rng, axis, values, lines| {
+        for count in [0, 1, 2, 35].into_iter().filter(|_| axis.len > 0) {
+            let places: Vec<usize> = (0..count).map(|_| rng.random_range(0..axis.len)).collect();
+            let positions: Vec<f64> = places.iter().map(|place| (place + 1) as f64).collect();
+            let picked: Vec<_> = lines.iter().map(|line| places.iter().map(|place| line[*place]).collect()).collect();
+            assert_gives(Op::Gather { axis, count }, &[values, &positions], &from_lines(&picked, axis.inner));
+
+            let (mut changed, new): (_, Vec<_>) =
+                (lines.to_vec(), lines.iter().map(|_| numbers(rng, count, 0.1)).collect());
+            for (line, new) in changed.iter_mut().zip(&new) {
+                places.iter().zip(new).for_each(|(place, new)| line[*place] = *new);
+            }
+            let (changed, new) = (from_lines(&changed, axis.inner), from_lines(&new, axis.inner));
+            assert_gives(Op::Scatter { axis, count }, &[values, &positions, &new], &changed);
+            let mut in_place = values.to_vec();
+            scatter(axis, &mut in_place, &positions, &new);
+            assert_eq!(bits(&in_place), bits(&changed), "{axis:?}");
+        }
+    });
+}
+
+#[test]
+fn orders_and_joins_match_counting() {
+    let rng = &mut Stream::derive(8, 0.0);
+    for (len, awkward) in LENGTHS.into_iter().flat_map(|len| [(len, 0.0), (len, 0.5)]) {
+        let (values, mut naive) = (numbers(rng, len, awkward), vec![0.0; len]);
+        let below = |a: f64, b: f64| a < b || b.is_nan() && !a.is_nan();
+        for (i, &x) in values.iter().enumerate() {
+            let before = values.iter().enumerate().filter(|&(j, &y)| below(y, x) || j < i && !below(x, y));
+            naive[before.count()] = (i + 1) as f64;
+        }
+        assert_gives(Op::Order { len }, &[&values], &naive);
+        let parts = [&values[..], &[], &naive, &[-0.0]];
+        assert_gives(Op::Concat(parts.map(<[f64]>::len).to_vec()), &parts, &parts.concat());
+    }
+}
+
+#[test]
+fn element_wise_functions_match_their_definitions() {
+    use Binary::*;
+    type Definition = fn(f64, f64) -> f64;
+    let definitions: [(Func, Definition); 18] = [
+        (Func::Binary(Add), |a, b| a + b),
+        (Func::Binary(Subtract), |a, b| a - b),
+        (Func::Binary(Multiply), |a, b| a * b),
+        (Func::Binary(Divide), |a, b| a / b),
+        (Func::Binary(Min), min),
+        (Func::Binary(Max), max),
+        (Func::Binary(Equal), |a, b| f64::from(a == b)),
+        (Func::Binary(NotEqual), |a, b| f64::from(a != b)),
+        (Func::Binary(Less), |a, b| f64::from(a < b)),
+        (Func::Binary(LessEqual), |a, b| f64::from(a <= b)),
+        (Func::Unary(Unary::Negate), |a, _| -a),
+        (Func::Unary(Unary::Abs), |a, _| a.abs()),
+        (Func::Unary(Unary::Sign), |a, _| if a == 0.0 { 0.0 } else { a.signum() }),
+        (Func::Unary(Unary::Floor), |a, _| a.floor()),
+        (Func::Unary(Unary::Ceil), |a, _| a.ceil()),
+        (Func::Unary(Unary::Round), |a, _| a.round_ties_even()),
+        (Func::Unary(Unary::Sqrt), |a, _| a.sqrt()),
+        (Func::Unary(Unary::Copy), |a, _| a),
+    ];
+    let rng = &mut Stream::derive(10, 0.0);
+    for ((func, definition), len) in definitions.into_iter().flat_map(|pair| LENGTHS.map(|len| (pair, len))) {
+        // A transposed matrix of halves, against a row.
+        let mut halves = |len| numbers(rng, len, 0.2).iter().map(|x| (x * 2.0).trunc() / 2.0).collect::<Vec<_>>();
+        let (mut a, mut b) = (halves(3 * len), halves(len));
+        if func.can_fault() {
+            a.iter_mut().chain(&mut b).filter(|x| x.is_nan()).for_each(|x| *x = 1.0);
+        }
+        let naive: Vec<f64> = (0..3 * len).map(|at| definition(a[at % len * 3 + at / len], b[at % len])).collect();
+        let arity = if matches!(func, Func::Unary(_)) { 1 } else { 2 };
+        let op = map(func, &[3, len], &[strided(0, &[1, 3]), strided(0, &[0, 1])][..arity]);
+        assert_gives(op, &[&a[..], &b][..arity], &naive);
+    }
+}
+
 #[test]
 fn our_functions_are_within_two_ulp_of_libm() {
     let rng = &mut Stream::derive(4, 0.0);
     let mut xs = AWKWARD.to_vec();
     for scale in [1e-310, 1e-8, 1.0, 25.0, 760.0, 1e300] {
         xs.extend((0..20_000).map(|_| scale * rng.random_range(-1.0..1.0)));
+    }
+    // Where results overflow, turn subnormal, vanish or saturate, and where the argument's reduction changes.
+    let edges = [f64::MAX, f64::MIN_POSITIVE, 5e-324, 709.782712893384, 708.3964185322641, 745.1332191019411, 1.0];
+    for edge in edges.into_iter().chain([19.061547465398498, 36.7368005696771, 2f64.sqrt(), 2f64.ln() / 2.0]) {
+        let near = (-40..=40).map(|ulps| f64::from_bits(edge.to_bits().saturating_add_signed(ulps)));
+        xs.extend(near.flat_map(|x| [x, -x]));
     }
     for unary in [Unary::Exp, Unary::Log, Unary::Tanh, Unary::Logistic] {
         let func = Func::Unary(unary);
