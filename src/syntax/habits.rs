@@ -8,6 +8,8 @@ const USE: &str = "the usual functions need no import; `use name` or `use \"file
 const COMMENT: &str = "a comment starts with `#`";
 const STRING: &str = "a string stands in straight double quotes: `\"text\"`";
 const BRACES: &str = "a body stands in braces: `if x > 0 { ... } else { ... }`";
+const POSITIONS: &str = "count through the positions: `for i in 1..len(x) { ... }`";
+const NAMED: &str = "a named argument takes a colon: `f(x, n: 3)`";
 const CONDITIONAL: &str = "write `if condition { a } else { b }`, or `where(condition, a, b)` for arrays";
 
 /// The fault in a [`Kind::Foreign`] token.
@@ -20,7 +22,14 @@ pub(super) fn symbol(text: &str) -> Diagnostic {
         return Diagnostic::new(format!("`{text}` is neither a number nor a name"))
             .help("a product needs its `*`, as in `2 * x`; a name starts with a letter");
     }
-    let shown = if text.starts_with("//") { "//" } else { text };
+    // After MATLAB's transposing quote comes more of the line, and perhaps another such quote.
+    let transposes =
+        first == '\'' && (!text.ends_with('\'') || ["' *", "' @", "'*"].iter().any(|start| text.starts_with(start)));
+    let shown = match text {
+        _ if text.starts_with("//") => "//",
+        _ if transposes => "'",
+        _ => text,
+    };
     let help = match shown {
         "**" | ".^" => "a power is written `x ^ 2`",
         ".*" | "./" => "`*` and `/` already work element by element; the matrix product is `a @ b`",
@@ -119,10 +128,28 @@ pub(super) fn name(text: &str) -> Option<&'static str> {
         "ln" => "write `log(x)`",
         "pow" => "a power is written `x ^ 2`",
         "pmax" | "pmin" | "maximum" | "minimum" => "`max(a, b)` and `min(a, b)` work element by element",
-        "enumerate" | "zip" | "seq_along" => "count through the positions: `for i in 1..len(x) { ... }`",
+        "enumerate" | "zip" | "seq_along" => POSITIONS,
         "pnorm" | "normcdf" => "write `normal_cdf(z)`",
+        "qnorm" | "norminv" => "write `normal_quantile(p)`",
+        "eye" => "write `identity(n)`",
+        "numeric" => "write `zeros(n)`",
+        "dot" | "matmul" | "crossprod" => "the inner and the matrix product are `a @ b`",
+        "which" | "find" | "nonzero" => {
+            "`position(mask)` is the first that is true, and `(1..len(x))[mask]` all of them"
+        }
         "log2" | "log10" => "divide by the logarithm of the base: `log(x) / log(2)`",
         "sapply" | "lapply" | "arrayfun" => "write `[f(x) for x in xs]`",
+        _ => return None,
+    })
+}
+
+/// As [`name`], for names that are as likely to be the user's own.
+pub(super) fn common_name(text: &str) -> Option<&'static str> {
+    Some(match text {
+        "t" => "R's `t(m)` is `transpose(m)`",
+        "data" => "R's `data.frame` is `table({ a: [1, 2], b: [3, 4] })`",
+        "set" => "R's `set.seed(42)` is `seed 42`, on a line of its own",
+        "size" => "MATLAB's `size(x)` is `shape(x)`",
         _ => return None,
     })
 }
@@ -145,10 +172,20 @@ pub(super) fn phrase(before: &[Token], found: Token, after: Kind, open: Option<K
     let starts_value = matches!(found.kind, Name | Number | OpenQuote);
     Some(match (last, found.kind, open) {
         (Name, Name, _) if matches!(first.text, "var" | "const" | "local") => "write `let x = 1`",
+        (Name, Comma, _) if second_last == For => POSITIONS,
+        (_, Name, _) if found.text == "is" => "write `x == none`, or `x != none`",
+        (_, At, _) if after == OpenParen => FUNCTION,
+        (_, For, Some(OpenParen)) => "a comprehension has brackets of its own: `sum([f(x) for x in xs])`",
+        (_, Comma, Some(OpenParen))
+            if before.windows(2).any(|two| two[0].kind == Replicate && two[1].kind == OpenParen) =>
+        {
+            "write `replicate 1000 { ... }`"
+        }
         (For, OpenParen, _) | (_, Assign, _) if first.kind == For => "a loop is written `for i in 1..n { ... }`",
         (_, Assign, _) if first.kind == Sweep || first.text == "sweep" => "write `sweep rate in [0.1, 0.2] { ... }`",
+        (Name, Assign, Some(OpenParen)) if second_last == Comma => NAMED,
         (_, Assign, _) if matches!(first.kind, If | While) => "`==` compares; `=` changes a variable",
-        (Name, Assign, Some(OpenParen)) => "a named argument takes a colon: `f(x, n: 3)`",
+        (Name, Assign, Some(OpenParen)) => NAMED,
         (Name, Assign, Some(OpenRecord | OpenBrace)) if matches!(second_last, Newline | OpenBrace | Comma) => {
             "a field or option takes a colon: `{ a: 1 }`"
         }

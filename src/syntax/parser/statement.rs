@@ -106,6 +106,7 @@ fn unassignable(target: &Expr) -> Option<Diagnostic> {
     let help = match target.kind {
         ExprKind::Variable(_) | ExprKind::Index(..) | ExprKind::Field(..) => return None,
         ExprKind::Call(..) => "a position stands in square brackets, `x[i] = 0`; a function is `fn f(x) { ... }`",
+        ExprKind::List(_) => "`=` changes one variable; the largest of `x` is `max(x)`, and its position `argmax(x)`",
         _ => "`=` changes a variable, a position or a field; `==` compares",
     };
     Some(Diagnostic::new("this cannot be assigned to").at(target.span).help(help))

@@ -60,7 +60,8 @@ impl Resolver<'_> {
             .or_else(|| habits::name(text).map(String::from))
             .or_else(|| self.similar(text).map(|best| format!("did you mean `{best}`?")))
             .unwrap_or_else(|| format!("declare it first, with `let {text} = ...`"));
-        Diagnostic::new(format!("unknown name `{text}`")).at(name.span).help(help)
+        let fault = Diagnostic::new(format!("unknown name `{text}`")).at(name.span).help(help);
+        habits::common_name(text).into_iter().fold(fault, Diagnostic::note)
     }
 
     /// The name in sight that `text` may be a slip for. The script's own names come first.
