@@ -197,12 +197,8 @@ impl Writer {
             'V' => format!("{{\n{}{}\n}}", self.statements(inside), self.phrase('n', inside)),
             // The body of a function or a cell that gives a number, and that of a cell that gives anything.
             'F' | 'C' => {
-                format!(
-                    "{{\n{}{}{}\n}}",
-                    self.declarations(self.size.list / 2, apart),
-                    self.statements(apart),
-                    self.phrase('n', apart)
-                )
+                let body = self.declarations(self.size.list / 2, apart) + &self.statements(apart);
+                format!("{{\n{body}{}\n}}", self.one_of(&["&n", "(&n + $n)", "$n"], apart))
             }
             _ => {
                 let body = self.declarations(self.size.list, apart) + &self.statement(apart) + &self.statements(apart);
@@ -225,13 +221,15 @@ impl Writer {
         format!("{{ c: {}{} }}", self.phrase('n', context), fields.collect::<String>())
     }
 
+    /// One of them is a number, so that the statements after them always have something to assign to.
     fn declarations(&mut self, count: u32, context: Context) -> String {
+        let number = self.one_of(&["let ~n = draw(normal())\n"], context);
         let declare = |_| {
             let sort = char::from(*VARIABLES.as_bytes().choose(&mut self.random).unwrap());
             self.one_of(&[&format!("let ~{sort} = ${sort}")], Context { phrases: context.phrases.max(1), ..context })
                 + "\n"
         };
-        (0..count).map(declare).collect()
+        number + &(0..count).map(declare).collect::<String>()
     }
 
     fn statements(&mut self, context: Context) -> String {
