@@ -4,9 +4,10 @@ use std::fmt::Write as _;
 
 use arcstr::ArcStr;
 use ariadne::{Color, Config, IndexType, Label, Report, ReportKind};
+use serde::{Deserialize, Serialize};
 
 /// A range of bytes in one of the [`Sources`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub file: u32,
     pub start: u32,

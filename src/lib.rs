@@ -1,6 +1,7 @@
 //! netrig: a small language for cognitive models, and its interpreter. Start at [`session::Session`].
 
 pub mod builtins;
+pub mod checkpoint;
 pub mod cli;
 pub mod diagnostic;
 pub mod eval;

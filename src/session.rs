@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use rustc_hash::FxHashMap;
 
+use crate::checkpoint::{Journal, Lineage, Origin};
 use crate::diagnostic::{Diagnostic, Source, Sources};
 use crate::eval::{Host, Interpreter, Options, STACK_SIZE, Unwind};
 use crate::library::{MODULES, Module, PRELUDE};
@@ -57,6 +58,8 @@ pub enum Failure {
     Faults(Vec<Diagnostic>),
     /// The host asked to stop, or no longer takes output.
     Interrupted,
+    /// No failure, but the script has not run to its end: a shard has computed and stored its share.
+    ShareDone,
 }
 
 impl From<Diagnostic> for Failure {
@@ -83,6 +86,8 @@ pub struct Session {
     builtins: Scope,
     prelude: Scope,
     names: Names,
+    /// Kept up only under a checkpoint.
+    lineage: Lineage,
 }
 
 /// Runs `body` on a thread whose stack is large enough for any script within the limits.
@@ -102,8 +107,14 @@ impl Session {
             builtins.names.insert(builtin.name().into(), global);
         }
         let names = Names { globals: builtins.names.len() as u32, ..Default::default() };
-        let mut session =
-            Session { sources: Sources::default(), interpreter, builtins, prelude: Scope::default(), names };
+        let mut session = Session {
+            sources: Sources::default(),
+            interpreter,
+            builtins,
+            prelude: Scope::default(),
+            names,
+            lineage: Lineage::default(),
+        };
         if let Err(failure) = session.load_prelude() {
             panic!("the prelude is broken:\n{}", session.render(&failure, false));
         }
@@ -124,13 +135,20 @@ impl Session {
             &|_| None,
         ))?;
         self.prelude = exported(scope);
-        self.execute(&[script]).map(drop)
+        let scripts = [script];
+        if self.interpreter.options().checkpoint.is_some() {
+            self.lineage.add_scripts(&self.sources, 0, &scripts);
+        }
+        self.execute(&scripts).map(drop)
     }
 
     /// Runs a script, and gives its last value. If it fails, all is as it was before, networks included.
     pub fn run(&mut self, input: &Input) -> Result<Value, Failure> {
         let (names, snapshot) = (self.names.clone(), self.interpreter.snapshot());
-        let result = self.compile(input).and_then(|scripts| self.execute(&scripts));
+        let (mut input, first) = (input.clone(), self.sources.iter().count());
+        // Their order means nothing, so a checkpoint must not see it.
+        input.settings.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let result = self.compile(&input).and_then(|scripts| self.execute_stored(&scripts, &input, first));
         if result.is_err() {
             self.names = names;
             self.interpreter.restore(snapshot);
@@ -165,6 +183,9 @@ impl Session {
 
     /// Declares a top-level name, as `let` would.
     pub fn set(&mut self, name: &str, value: Value) {
+        if self.interpreter.options().checkpoint.is_some() {
+            self.lineage.add_value(name, &value);
+        }
         let Names { own, globals, .. } = &mut self.names;
         let index = own.names.get(name).map_or_else(|| std::mem::replace(globals, *globals + 1), |global| global.index);
         own.names.insert(name.into(), Global { index, kind: GlobalKind::Let, declared: None, signature: None });
@@ -175,12 +196,39 @@ impl Session {
         match failure {
             Failure::Faults(faults) => faults.iter().map(|fault| fault.render(&self.sources, color)).collect(),
             Failure::Interrupted => "Interrupted\n".into(),
+            Failure::ShareDone => String::new(),
         }
     }
 
     /// How each experiment and hot loop has run, a line each.
     pub fn explain(&self) -> String {
         self.interpreter.explanations().iter().map(|line| line.render(&self.sources) + "\n").collect()
+    }
+
+    /// Runs the scripts of an input, whose sources start at `first`, under the checkpoint if there is one.
+    fn execute_stored(&mut self, scripts: &[Script], input: &Input, first: usize) -> Result<Value, Failure> {
+        let Options { checkpoint: Some(checkpoint), seed, .. } = self.interpreter.options() else {
+            return self.execute(scripts);
+        };
+        let mut lineage = self.lineage.clone();
+        lineage.add_scripts(&self.sources, first, scripts);
+        let origin = Origin { seed: *seed, settings: &input.settings, sources: &self.sources, first };
+        let (journal, shard) = (Arc::new(Journal::open(checkpoint, lineage, &origin)?), checkpoint.shard);
+        self.interpreter.keep_journal(Some(journal.clone()));
+        let result = self.execute(scripts);
+        self.interpreter.keep_journal(None);
+        if journal.share_is_done() {
+            return Err(Failure::ShareDone);
+        }
+        // The results stand without the checkpoint.
+        journal.sync().unwrap_or_else(|fault| self.interpreter.warn(&fault.message));
+        if result.is_ok() {
+            self.lineage = journal.lineage_after();
+            if let Some(shard) = shard {
+                self.interpreter.host().note(&format!("shard {shard} has found no unfinished experiment"));
+            }
+        }
+        result
     }
 
     fn execute(&mut self, scripts: &[Script]) -> Result<Value, Failure> {

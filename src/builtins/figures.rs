@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 
 use super::files::optional;
+use super::tables::Key;
 use crate::diagnostic::Diagnostic;
 use crate::eval::{Args, Builtin, Interpreter, Res, fail};
 use crate::figures::Figure;
@@ -189,7 +190,7 @@ fn diagram(it: &mut Interpreter, args: &mut Args) -> Res {
         let units = it.array(&record.values[layer::OUT])?.size();
         let mut detail = format!("{units} unit{}", if units == 1 { "" } else { "s" });
         let semiring = &record.values[layer::SEMIRING];
-        if !semiring.identical(&it.default_semiring()) {
+        if Key::of(semiring) != Key::of(&it.default_semiring()) {
             detail += &format!(", {}", display::block(semiring));
         }
         let gain = gain_label(it, &record.values[layer::GAIN])?;

@@ -1,11 +1,12 @@
 //! Tables, patterns, figures and networks, to and from files; and missing values.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
 
-use super::checkpoint;
+use super::saved_networks;
+use crate::checkpoint::Access;
 use crate::diagnostic::Diagnostic;
 use crate::eval::{Args, Builtin, Interpreter, Res, Subscript, fail};
 use crate::files::patterns::{self, Choice, Side};
@@ -29,15 +30,15 @@ pub const BUILTINS: &[Builtin] = &[
         signature: "save(value, path)",
         about: "Writes a table or matrix (.csv, .tsv, .json), a figure (.svg, .png) or a network (.json), whole or not at all.",
         example: "save(table({ rt: [0.5, 0.7] }), \"times.tsv\") # none",
-        run: save,
+        run: |it, args| with_file(it, args, 1, Access::Saved, |it, path| save(it, args, path)),
     },
     Builtin {
         signature: "load(net, path)",
         about: "Puts a saved network's weights and state into a built one, and returns it. A file that does not fit changes nothing.",
         example: "network n { control gain = 1; input a: 1 }; let a = n(); a.gain = 2; save(a, \"n.json\"); load(n(), \"n.json\").gain # 2",
         run: |it, args| {
-            let path = path(it, args, 1)?;
-            checkpoint::load(it, &args[0], &path).map(|()| args.take(0))
+            with_file(it, args, 1, Access::Read, |it, path| saved_networks::load(it, &args[0], path))?;
+            Ok(args.take(0))
         },
     },
     Builtin {
@@ -70,9 +71,17 @@ pub const BUILTINS: &[Builtin] = &[
     },
 ];
 
-fn path(it: &Interpreter, args: &Args, position: usize) -> Res<PathBuf> {
+/// Runs `body` on the file that an argument names.
+fn with_file<T>(
+    it: &mut Interpreter,
+    args: &Args,
+    position: usize,
+    access: Access,
+    body: impl FnOnce(&mut Interpreter, &Path) -> Res<T>,
+) -> Res<T> {
     it.outside_recording("it uses a file")?;
-    Ok(it.path_from(args.span, args.read(position, |path| it.text(path))?))
+    let written = args.read(position, |path| it.text(path))?.clone();
+    it.use_file(args.span, &written, access, body)
 }
 
 /// An argument that may be `none`.
@@ -112,7 +121,7 @@ fn read_table(it: &mut Interpreter, args: &mut Args) -> Res {
             Value::blamed_list(cells.into_iter().map(Value::Text).collect(), blame)
         }
     };
-    let table = files::read_table(&path(it, args, 0)?, &options)?;
+    let table = with_file(it, args, 0, Access::Read, |_, path| Ok(files::read_table(path, &options)?))?;
     Ok(Record::table(table.into_iter().map(|(name, cells)| (name, column(cells))).collect())?.into())
 }
 
@@ -127,7 +136,8 @@ fn read_patterns(it: &mut Interpreter, args: &mut Args) -> Res {
         _ => it.texts(value).map(Choice::Names),
     };
     let numbers = args.read(3, |numbers| it.flag(numbers))?;
-    let read = patterns::read_patterns(&path(it, args, 0)?, &args.read(1, choice)?, &args.read(2, choice)?)?;
+    let (inputs, targets) = (args.read(1, choice)?, args.read(2, choice)?);
+    let read = with_file(it, args, 0, Access::Read, |_, path| Ok(patterns::read_patterns(path, &inputs, &targets)?))?;
     let names: Option<Arc<[ArcStr]>> = read.names.map(Into::into);
     let matrix = |Side { units, width, values }| {
         let binary = !numbers && values.iter().all(|x| *x == 0.0 || *x == 1.0);
@@ -137,11 +147,10 @@ fn read_patterns(it: &mut Interpreter, args: &mut Args) -> Res {
     it.pairs(matrix(read.input), read.target.map(matrix))
 }
 
-fn save(it: &mut Interpreter, args: &mut Args) -> Res {
-    let path = path(it, args, 1)?;
+fn save(it: &mut Interpreter, args: &Args, path: &Path) -> Res {
     match &args[0] {
         Value::Figure(figure) => {
-            let bytes = match disk::extension(&path).as_str() {
+            let bytes = match disk::extension(path).as_str() {
                 "svg" => figure.to_svg().into_bytes(),
                 "png" => figure.to_png()?,
                 _ => {
@@ -149,10 +158,10 @@ fn save(it: &mut Interpreter, args: &mut Args) -> Res {
                     return Err(fault.help("end the name with .svg or .png").into());
                 }
             };
-            disk::write_whole(&path, |out| out.write_all(&bytes))?;
+            disk::write_whole(path, |out| out.write_all(&bytes))?;
         }
-        Value::Part(_) => checkpoint::save(it, &args[0], &path)?,
-        _ => files::write_table(&args.read(0, |value| flat_table(it, value))?, &path)?,
+        Value::Part(_) => saved_networks::save(it, &args[0], path)?,
+        _ => files::write_table(&args.read(0, |value| flat_table(it, value))?, path)?,
     }
     Ok(Value::None)
 }

@@ -1,6 +1,5 @@
 //! `fit`: a record of parameters goes to the search as a row of numbers, and comes back.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::diagnostic::Diagnostic;
@@ -149,14 +148,31 @@ fn search(
         if let [start] = &starts[..] {
             return Ok(vec![search_from(it, start)?]);
         }
-        let found = vec![OnceLock::new(); starts.len()];
         let numbers = Value::vector((0..starts.len()).map(|restart| restart as f64).collect());
-        it.sweep_rows(vec![("restart".into(), numbers)], starts.len(), args.span, &|it, i| {
-            let one = search_from(it, &starts[i])?;
-            Ok(found[i].get_or_init(|| one).loss.into())
+        let table = it.sweep_rows(vec![("restart".into(), numbers)], starts.len(), args.span, &|it, i| {
+            search_from(it, &starts[i]).map(|found| Value::vector(packed(found)))
         })?;
-        Ok(found.into_iter().filter_map(OnceLock::into_inner).collect())
+        let rows = it.array(&it.of_form(&table, Form::Table)?.values[1])?;
+        Ok(it.known(&rows)?.chunks(rows.shape[1]).map(unpacked).collect())
     })
+}
+
+/// The endings but `Flat`, whose codes come after theirs.
+const ENDINGS: [Ending; 4] = [Ending::Converged, Ending::OutOfBudget, Ending::Bottomless, Ending::Infinite];
+
+/// A search as the result of its cell, which is all that a checkpoint keeps of it.
+fn packed(Found { best, loss, evaluations, ending }: Found) -> Vec<f64> {
+    let code = match ending {
+        Ending::Flat(axis) => ENDINGS.len() + axis,
+        _ => ENDINGS.iter().position(|known| *known == ending).expect("every ending is listed"),
+    };
+    [vec![loss, evaluations as f64, code as f64], best].concat()
+}
+
+fn unpacked(row: &[f64]) -> Found {
+    let code = row[2] as usize;
+    let ending = ENDINGS.get(code).copied().unwrap_or_else(|| Ending::Flat(code - ENDINGS.len()));
+    Found { best: row[3..].to_vec(), loss: row[0], evaluations: row[1] as usize, ending }
 }
 
 fn fit(it: &mut Interpreter, args: &Args) -> Res {
@@ -188,7 +204,7 @@ fn fit(it: &mut Interpreter, args: &Args) -> Res {
         Ending::Infinite => Some("did not converge: the loss was infinite wherever it looked".into()),
     };
     if let Some(trouble) = trouble {
-        it.host().warn(&format!("a fit {trouble}, at {}", display::line(&best, None)));
+        it.warn(&format!("a fit {trouble}, at {}", display::line(&best, None)));
     }
     let fields = [
         ("best", best),

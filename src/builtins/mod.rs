@@ -1,13 +1,13 @@
 //! The functions written in Rust, one file a topic. Each is declared once, with its text and example.
 
 mod arrays;
-mod checkpoint;
 mod figures;
 mod files;
 mod fitting;
 mod math;
 mod networks;
 mod random;
+mod saved_networks;
 mod statistics;
 mod system;
 mod tables;

@@ -28,12 +28,16 @@ impl Key {
             Value::List(_) | Value::Record(_) => {
                 Key::Many(value.children().into_iter().flatten().map(Key::of).collect())
             }
-            Value::Closure(closure) => Key::Other("closure", std::sync::Arc::as_ptr(closure) as usize),
+            // As for `==`, it does not count where a value is kept: one from a checkpoint is a copy.
+            Value::Closure(closure) => {
+                let code = Key::Other("closure", std::sync::Arc::as_ptr(&closure.function) as usize);
+                Key::Many(std::iter::once(code).chain(closure.captures.iter().map(Key::of)).collect())
+            }
             Value::Builtin(index) => Key::Other("built-in", (*index).into()),
             Value::Operator(op) => Key::Other(op.symbol(), 0),
             Value::Part(part) => Key::Other("part", part.0 as usize),
             Value::None | Value::Unsettled => Key::Other("none", 0),
-            Value::Figure(figure) => Key::Other("figure", std::sync::Arc::as_ptr(figure) as _),
+            Value::Figure(figure) => Key::Many(vec![Key::Other("figure", 0), Key::Text(figure.identity().into())]),
         }
     }
 }

@@ -14,6 +14,8 @@ use std::sync::Arc;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 
+use crate::checkpoint::{Checkpoint, Shard};
+use crate::diagnostic::{Diagnostic, Sources};
 use crate::eval::{Host, Options};
 use crate::kernels::MAX_WIDTH;
 use crate::session::{Failure, Input, Session, with_stack};
@@ -28,6 +30,7 @@ Examples:
   netrig                                   start the REPL
   netrig run model.net --set epochs=300    run a script with one `param` changed
   netrig run -i model.net                  run it, then explore what it has built
+  netrig run model.net --checkpoint work   store finished cells; run it again to go on
   netrig eval 'inner([1, 2], [5, 3], min_plus)'
   netrig paper                             list the papers' experiments
 
@@ -36,7 +39,7 @@ Exit status: 0; 1 for a fault in the script or its data; 2 for a wrong command l
 /// A small language for cognitive models: networks over any semiring, replicated, swept and fitted.
 #[derive(Parser)]
 #[command(name = "netrig", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
-#[command(mut_arg("set", |set| set.hide(true)))]
+#[command(mut_arg("set", |set| set.hide(true)), mut_arg("shard", |shard| shard.hide(true)))]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -52,7 +55,7 @@ enum Command {
         #[arg(value_hint = ValueHint::FilePath)]
         file: PathBuf,
         /// End in the REPL, with the script's names
-        #[arg(short, long)]
+        #[arg(short, long, conflicts_with = "shard")]
         interactive: bool,
         #[command(flatten)]
         options: RunOptions,
@@ -99,6 +102,12 @@ struct RunOptions {
     /// Say how each replicate, sweep and hot loop ran
     #[arg(long)]
     explain: bool,
+    /// Store the finished cells of each outermost replicate or sweep here, and use those that are stored
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    checkpoint: Option<PathBuf>,
+    /// Compute share I of N of the first unfinished replicate or sweep, and stop; a run without it gathers
+    #[arg(long, value_name = "I/N", requires = "checkpoint")]
+    shard: Option<Shard>,
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {
@@ -106,9 +115,19 @@ fn setting(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl RunOptions {
-    fn session(&self, host: Arc<dyn Host>) -> Session {
+    fn open(&self) -> Result<Options, Diagnostic> {
+        let mut checkpoint = self.checkpoint.as_ref().map(Checkpoint::open).transpose()?;
+        checkpoint.iter_mut().for_each(|checkpoint| checkpoint.shard = self.shard);
         let (threads, lanes) = (self.threads.map(usize::from), self.lanes.map(usize::from));
-        Session::new(Options { seed: self.seed, threads, lanes, eager: self.eager, ..Default::default() }, host)
+        Ok(Options { seed: self.seed, threads, lanes, eager: self.eager, checkpoint, ..Default::default() })
+    }
+
+    /// Gives the exit status of `work`, or else tells why the checkpoint cannot be opened.
+    fn with(&self, work: impl FnOnce(Options) -> u8) -> u8 {
+        self.open().map(work).unwrap_or_else(|fault| {
+            terminal::tell(&fault.render(&Sources::default(), terminal::has_color(std::io::stderr())));
+            FAULT
+        })
     }
 
     fn run(&self, session: &mut Session, input: Input) -> Result<Value, Failure> {
@@ -123,6 +142,10 @@ impl RunOptions {
 /// Runs a command line, and gives its exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let parsed = Cli::try_parse_from(arguments).and_then(|cli| match cli.options.set[..] {
+        _ if cli.options.shard.is_some() => {
+            Err(Cli::command()
+                .error(ErrorKind::ArgumentConflict, "--shard needs a script: netrig run FILE --shard ..."))
+        }
         [] => Ok(cli),
         _ => {
             Err(Cli::command().error(ErrorKind::ArgumentConflict, "--set needs a script: netrig run -i FILE --set ..."))
@@ -160,16 +183,18 @@ fn execute(command: Command) -> u8 {
 
 /// Does the work in a new session, tells any failure, and gives the exit status.
 fn in_session(options: &RunOptions, work: impl FnOnce(&mut Session, &Arc<Terminal>) -> Result<(), Failure>) -> u8 {
-    let terminal = Terminal::new();
-    let mut session = options.session(terminal.clone());
-    match work(&mut session, &terminal) {
-        Ok(()) if terminal.interrupted() => INTERRUPTED,
-        Ok(()) => 0,
-        // Nobody reads the results any more, as after `| head`.
-        Err(Failure::Interrupted) if !terminal.interrupted() => 0,
-        Err(failure) => {
-            terminal::tell_failure(&session, &failure);
-            if matches!(failure, Failure::Interrupted) { INTERRUPTED } else { FAULT }
+    options.with(|options| {
+        let terminal = Terminal::new();
+        let mut session = Session::new(options, terminal.clone());
+        match work(&mut session, &terminal) {
+            Ok(()) if terminal.interrupted() => INTERRUPTED,
+            Ok(()) | Err(Failure::ShareDone) => 0,
+            // Nobody reads the results any more, as after `| head`.
+            Err(Failure::Interrupted) if !terminal.interrupted() => 0,
+            Err(failure) => {
+                terminal::tell_failure(&session, &failure);
+                if matches!(failure, Failure::Interrupted) { INTERRUPTED } else { FAULT }
+            }
         }
-    }
+    })
 }

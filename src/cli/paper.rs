@@ -36,6 +36,14 @@ impl Host for Quiet {
         Ok(())
     }
 
+    fn warn(&self, message: &str) {
+        self.0.warn(message);
+    }
+
+    fn note(&self, message: &str) {
+        self.0.note(message);
+    }
+
     fn progress(&self, done: usize, total: usize) {
         self.0.progress(done, total);
     }
@@ -53,7 +61,7 @@ impl Paper {
             return terminal.write(papers::find(name)?.text);
         }
         if self.json {
-            *session = self.options.session(Arc::new(Quiet(terminal.clone())));
+            *session = Session::new(session.interpreter.options().clone(), Arc::new(Quiet(terminal.clone())));
         }
         let result = papers::run(session, name, &self.options.set);
         if self.options.explain {

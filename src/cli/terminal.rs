@@ -90,6 +90,10 @@ impl Host for Terminal {
         tell(&format!("Warning: {message}\n"));
     }
 
+    fn note(&self, message: &str) {
+        tell(&format!("{message}\n"));
+    }
+
     fn progress(&self, done: usize, total: usize) {
         if self.shows_progress {
             progress::report(done, total);

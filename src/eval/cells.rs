@@ -1,14 +1,12 @@
 //! Plans an experiment: which cells run together as a program, and which one by one.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::cache::{Entry, Request};
 use super::gather::Gathered;
 use super::site::Site;
-use super::tasks::Done;
 use super::{Interpreter, Res, Unwind};
 use crate::diagnostic::Span;
 use crate::value::{Data, Value};
@@ -53,8 +51,11 @@ impl Factor {
 }
 
 /// The cells that agree on the factors which a program must know.
+#[derive(Default)]
 pub(super) struct Group {
-    first_cell: usize,
+    pub first_cell: usize,
+    /// Its cells, in ascending order, where a checkpoint has left it only some.
+    pub listed: Option<Vec<u32>>,
     pub program: Option<(Arc<Entry>, Vec<Data>)>,
 }
 
@@ -63,11 +64,29 @@ pub(super) struct Plan<'a> {
     /// The factors that vary within a group, and the number of cells in one.
     pub free: Vec<&'a Factor>,
     pub size: usize,
+    /// One group has all the cells.
+    whole: bool,
 }
 
 impl Plan<'_> {
     pub(super) fn cell(&self, group: usize, member: usize) -> usize {
-        if self.groups.len() == 1 { member } else { self.groups[group].first_cell + spread(&self.free, member) }
+        match &self.groups[group] {
+            Group { listed: Some(cells), .. } => cells[member] as usize,
+            _ if self.whole => member,
+            group => group.first_cell + spread(&self.free, member),
+        }
+    }
+
+    pub(super) fn len(&self, group: usize) -> usize {
+        self.groups[group].listed.as_ref().map_or(self.size, Vec::len)
+    }
+
+    pub(super) fn cells(&self) -> usize {
+        (0..self.groups.len()).map(|group| self.len(group)).sum()
+    }
+
+    pub(super) fn empty() -> Self {
+        Plan { groups: vec![], free: vec![], size: 0, whole: false }
     }
 }
 
@@ -89,18 +108,20 @@ impl Interpreter {
         let (key, site) = (self.stream.next(), self.site(cells.site));
         site.is_experiment.store(true, Relaxed);
         let outer_fence = self.frame.fence.replace(cells.fence);
-        let result = self.plan(cells, &site).and_then(|plan| {
-            let done = self.run_tasks(cells, &plan, &site, key)?;
-            let mut gathered = Gathered::default();
-            let result = self.gather(&plan, done, &mut gathered);
-            result.map_err(|unwind| cells.blame(gathered.cells, unwind)).map(|()| gathered)
-        });
+        let result = if self.stores_cells() {
+            self.run_stored(cells, &site, key)
+        } else {
+            self.plan(cells, &site).and_then(|plan| {
+                let done = self.run_tasks(cells, &plan, &site, key, None, BTreeMap::new())?;
+                self.gather(cells, &plan, done)
+            })
+        };
         self.frame.fence = outer_fence;
         cells.factors.iter().for_each(|factor| self.set_local(factor.slot, Value::None));
         result
     }
 
-    fn plan<'a>(&mut self, cells: &'a Cells, site: &Site) -> Res<Plan<'a>> {
+    pub(super) fn plan<'a>(&mut self, cells: &'a Cells, site: &Site) -> Res<Plan<'a>> {
         'planning: loop {
             let fixed_bits = site.fixed_factors.load(Relaxed);
             let is_fixed =
@@ -112,11 +133,7 @@ impl Interpreter {
             let size = cells.count / count.max(1);
             let cold = cells.count < 64 && site.eager_rounds.load(Relaxed) < site.cold_until.load(Relaxed);
             if size < WORTH_RECORDING || !cells.recordable || self.shared.options.eager || cold {
-                return Ok(Plan {
-                    groups: vec![Group { first_cell: 0, program: None }],
-                    free: vec![],
-                    size: cells.count,
-                });
+                return Ok(Plan { groups: vec![Group::default()], free: vec![], size: cells.count, whole: true });
             }
             let (mut groups, mut refusals) = (vec![], 0);
             for first_cell in (0..count).map(|n| spread(&fixed, n)) {
@@ -143,9 +160,9 @@ impl Interpreter {
                     refusals += 1;
                     site.cold_until.store(2 * site.eager_rounds.load(Relaxed), Relaxed);
                 }
-                groups.push(Group { first_cell, program });
+                groups.push(Group { first_cell, listed: None, program });
             }
-            return Ok(Plan { groups, free: factors(&free), size });
+            return Ok(Plan { whole: groups.len() == 1, groups, free: factors(&free), size });
         }
     }
 
@@ -153,46 +170,5 @@ impl Interpreter {
         for factor in &cells.factors {
             self.set_local(factor.slot, factor.levels.row(factor.level(cell)));
         }
-    }
-
-    fn gather(&mut self, plan: &Plan, mut done: Vec<Done>, gathered: &mut Gathered) -> Res<()> {
-        let mut add = |this: &mut Self, done: &Done, members: Range<usize>| -> Res<()> {
-            let entry = plan.groups[done.group].program.as_ref().map(|(entry, _)| entry);
-            let run = |gathered: &mut Gathered, range: Range<usize>| match entry {
-                Some(entry) if !range.is_empty() => gathered.push_run(
-                    entry,
-                    &done.outputs,
-                    range.start - done.members.start..range.end - done.members.start,
-                ),
-                _ => Ok(()),
-            };
-            let (mut next, skipped) =
-                (members.start, done.singles.partition_point(|(member, ..)| *member < members.start));
-            for (member, value, heap) in done.singles[skipped..].iter().take_while(|(member, ..)| *member < members.end)
-            {
-                run(gathered, next..*member)?;
-                gathered.push(&heap.as_ref().map_or_else(|| value.clone(), |heap| this.adopt(heap, value)))?;
-                next = member + 1;
-            }
-            Ok(run(gathered, next..members.end)?)
-        };
-        done.sort_by_key(|done| plan.cell(done.group, done.members.start));
-        if plan.groups.len() == 1 {
-            done.into_iter().try_for_each(|done| add(self, &done, done.members.clone()))?;
-            return Ok(());
-        }
-        // Groups interleave. Each step takes the longest stretch of neighbouring cells from one task.
-        let mut heads: BTreeMap<usize, (&Done, usize)> =
-            done.iter().map(|done| (plan.cell(done.group, done.members.start), (done, done.members.start))).collect();
-        while let Some((cell, (done, start))) = heads.pop_first() {
-            let end = (start..done.members.end)
-                .find(|m| plan.cell(done.group, *m) != cell + m - start)
-                .unwrap_or(done.members.end);
-            add(self, done, start..end)?;
-            if end < done.members.end {
-                heads.insert(plan.cell(done.group, end), (done, end));
-            }
-        }
-        Ok(())
     }
 }

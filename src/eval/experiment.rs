@@ -10,7 +10,7 @@ use super::{Interpreter, Res, fail};
 use crate::diagnostic::Span;
 use crate::kernels::{Binary, Op, Stream};
 use crate::syntax::ast::{Expr, Place, Variable};
-use crate::value::{Array, Data, Form, Pile, Record, Value, display};
+use crate::value::{Array, Data, Form, Pile, Record, Value, checked_items, checked_size, display};
 
 /// An inner experiment with this many cells fills lanes better than the one around it would.
 const WIDE: usize = 128;
@@ -60,9 +60,8 @@ impl Interpreter {
         }
         let mut conditions = vec![];
         for ((variable, _), factor) in declared.iter().zip(&factors) {
-            self.check_interrupt()?;
-            let positions = Value::vector((0..count).map(|cell| (factor.level(cell) + 1) as f64).collect());
-            conditions.push((variable.name.text.clone(), self.rows_at(&factor.levels, positions)?));
+            let runs = (0..factor.len).cycle().map(|level| (level, factor.stride)).take(count / factor.stride);
+            conditions.push((variable.name.text.clone(), self.repeat_rows(&factor.levels, runs, count)?));
         }
         let describe = |cell| describe_cell(&conditions, cell);
         let fence = factors.iter().map(|factor| factor.slot).min().unwrap_or(0);
@@ -111,14 +110,44 @@ impl Interpreter {
         rows: Option<Vec<usize>>,
     ) -> Res {
         if let Some(rows) = rows {
-            let cells = rows.iter().zip(1..).flat_map(|(rows, cell)| std::iter::repeat_n(f64::from(cell), *rows));
-            let cells = Value::vector(cells.collect());
             for (_, column) in &mut conditions {
-                *column = self.rows_at(column, cells.clone())?;
+                *column = self.repeat_rows(column, rows.iter().copied().enumerate(), rows.iter().sum())?;
             }
         }
         conditions.extend(results);
         Ok(Record::table(conditions)?.into())
+    }
+
+    /// Each `(row, times)` of `runs` adds that row of `column` so many times, for `count` rows in all. There may be
+    /// a hundred million, so it looks for Ctrl-C on the way.
+    fn repeat_rows(&mut self, column: &Value, runs: impl Iterator<Item = (usize, usize)>, count: usize) -> Res {
+        let rows = runs.flat_map(|(row, times)| std::iter::repeat_n(row, times));
+        let mut rows = rows.enumerate().map(|(i, row)| self.check_interrupt_at(i).map(|()| row));
+        match column {
+            Value::Array(array) if let (Some(numbers), None) = (array.known(), array.labels(0)) => {
+                let like = array.row_with(vec![]);
+                let size = like.size();
+                let mut all = Vec::with_capacity(checked_size(&like.stacked_with(count, vec![]).shape)?);
+                rows.try_for_each(|row| {
+                    row.map(
+                        |row| {
+                            if size == 1 { all.push(numbers[row]) } else { all.extend(&numbers[row * size..][..size]) }
+                        },
+                    )
+                })?;
+                Ok(like.stacked_with(count, all).into())
+            }
+            // Items that are all numbers would become an array.
+            Value::List(list) if count > 0 && !list.items.iter().any(|item| item.as_array().is_some()) => {
+                let mut all = Vec::with_capacity(checked_items(count)?);
+                rows.try_for_each(|row| row.map(|row| all.push(list.items[row].clone())))?;
+                Ok(Value::blamed_list(all, list.blame.clone()))
+            }
+            _ => {
+                let positions = rows.map(|row| row.map(|row| (row + 1) as f64)).collect::<Res<_>>()?;
+                self.rows_at(column, Value::vector(positions))
+            }
+        }
     }
 
     fn results(&mut self, cells: &Cells) -> Res<Results> {
@@ -133,6 +162,10 @@ impl Interpreter {
     fn record_cells(&mut self, cells: &Cells) -> Res<Results> {
         let outer = self.recording().cells;
         let limit = if outer < NARROW { NARROW.min(outer + 1) } else { WIDE };
+        // A checkpoint counts the outermost experiments, so it must see each one, however the code around it runs.
+        if self.stores_cells() {
+            return Err(obstacle("the experiment inside it is checkpointed", vec![], true));
+        }
         if !cells.recordable || !(1..limit.max(2)).contains(&cells.count) || self.no_draws.is_some() {
             return Err(obstacle("the lanes go to the experiment inside it", vec![], true));
         }
@@ -182,8 +215,9 @@ impl Interpreter {
     /// Runs `body` on the stream of this key, and undoes what it did to networks. Its result must hold none.
     pub fn in_isolation<T>(&mut self, key: u64, body: impl FnOnce(&mut Self) -> T) -> T {
         let outer = (self.heap.clone(), std::mem::replace(&mut self.stream, Stream::derive(key, 0.0)));
+        let isolated = std::mem::replace(&mut self.isolated, true);
         let result = body(self);
-        (self.heap, self.stream) = outer;
+        ((self.heap, self.stream), self.isolated) = (outer, isolated);
         result
     }
 

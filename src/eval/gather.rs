@@ -1,12 +1,18 @@
 //! Puts the results of cells together, in cell order.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
 
 use super::cache::Entry;
+use super::cells::{Cells, Plan};
 use super::table::same_fields;
+use super::tasks::Done;
+use super::{Interpreter, Res};
+use crate::checkpoint::{Results, Single};
 use crate::diagnostic::Diagnostic;
 use crate::value::{Form, Pile, Value, checked_size};
 
@@ -18,7 +24,7 @@ pub struct Gathered {
     /// If the cells give tables: how many rows each gave.
     pub rows: Option<Vec<usize>>,
     /// How many cells it holds.
-    pub(super) cells: usize,
+    cells: usize,
 }
 
 fn fields_of(value: &Value) -> Option<&crate::value::Record> {
@@ -43,6 +49,57 @@ impl Entry {
     }
 }
 
+impl Interpreter {
+    pub(super) fn gather(&mut self, cells: &Cells, plan: &Plan, done: Vec<Done>) -> Res<Gathered> {
+        let mut gathered = Gathered::default();
+        self.gather_into(&mut gathered, plan, done).map_err(|unwind| cells.blame(gathered.cells, unwind))?;
+        assert_eq!(gathered.cells, cells.count, "every cell has a result");
+        Ok(gathered)
+    }
+
+    /// Groups interleave, and stored ones may overlap. Each step takes the longest stretch of neighbouring cells from
+    /// one task, whose results are freed once they have all been taken.
+    fn gather_into(&mut self, gathered: &mut Gathered, plan: &Plan, done: Vec<Done>) -> Res<()> {
+        let mut done: Vec<(Done, usize)> = done.into_iter().map(|done| (done, 0)).collect();
+        let first_cell = |done: &Done| plan.cell(done.group, done.members.start);
+        let mut heads: BinaryHeap<_> =
+            done.iter().enumerate().map(|(i, (done, _))| Reverse((first_cell(done), i))).collect();
+        while let Some(Reverse((cell, i))) = heads.pop() {
+            self.check_interrupt()?;
+            let (Done { group, members, results }, taken) = &mut done[i];
+            let cell_at = |position: usize| plan.cell(*group, members.start + position);
+            // Cells ascend, so if the last is where it would be without gaps, there are none.
+            let in_stretch = |position: &usize| cell_at(*position) == cell + position - *taken;
+            let end = match in_stretch(&(members.len() - 1)) {
+                true => members.len(),
+                false => (*taken..).take_while(in_stretch).count() + *taken,
+            };
+            if cell > gathered.cells {
+                break;
+            }
+            self.gather_stretch(gathered, results, end.min(*taken + gathered.cells - cell)..end)?;
+            *taken = end;
+            if end < members.len() {
+                heads.push(Reverse((cell_at(end), i)));
+            } else {
+                *results = Results::default();
+            }
+        }
+        Ok(())
+    }
+
+    fn gather_stretch(&mut self, gathered: &mut Gathered, results: &Results, positions: Range<usize>) -> Res<()> {
+        let mut next = positions.start;
+        let singles = &results.singles[results.singles.partition_point(|single| single.position < next)..];
+        for Single { position, value, heap } in singles.iter().take_while(|single| single.position < positions.end) {
+            gathered.push_run(results, next..*position)?;
+            gathered.push(&heap.as_ref().map_or_else(|| value.clone(), |heap| self.adopt(heap, value)))?;
+            next = position + 1;
+        }
+        Ok(gathered.push_run(results, next..positions.end)?)
+    }
+}
+
 impl Gathered {
     /// Takes its layout from the first result, and holds the others to it.
     fn admit<'a>(&mut self, result: &'a Value) -> Result<Vec<&'a Value>, Diagnostic> {
@@ -61,7 +118,7 @@ impl Gathered {
         }
     }
 
-    pub(super) fn push(&mut self, result: &Value) -> Result<(), Diagnostic> {
+    fn push(&mut self, result: &Value) -> Result<(), Diagnostic> {
         let fields = self.admit(result)?;
         let is_table = self.rows.as_mut().map(|rows| rows.push(result.rows().unwrap_or(0))).is_some();
         let mut pairs = self.piles.iter_mut().zip(fields);
@@ -72,15 +129,13 @@ impl Gathered {
     }
 
     /// Adds some of the cells of a run of a program that gives columns.
-    pub(super) fn push_run(
-        &mut self,
-        entry: &Entry,
-        outputs: &[Vec<f64>],
-        cells: Range<usize>,
-    ) -> Result<(), Diagnostic> {
-        let (fields, count) = (self.admit(&entry.result)?, cells.len());
+    fn push_run(&mut self, Results { layout, outputs, .. }: &Results, cells: Range<usize>) -> Result<(), Diagnostic> {
+        if cells.is_empty() {
+            return Ok(());
+        }
+        let (fields, count) = (self.admit(layout)?, cells.len());
         let rows = self.rows.as_mut().map(|all| {
-            let rows = entry.result.rows().unwrap_or(0);
+            let rows = layout.rows().unwrap_or(0);
             all.extend(std::iter::repeat_n(rows, count));
             rows
         });

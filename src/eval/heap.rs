@@ -66,6 +66,12 @@ impl Interpreter {
         self.copy_parts(heap, &reachable(heap, [value]).0, value)
     }
 
+    /// Leaves the heap with only the parts that `value` leads to, and gives `value` with their new positions.
+    pub(super) fn keep_only(&mut self, value: &Value) -> Value {
+        let heap = std::mem::replace(&mut self.heap, Record::positional(Form::Heap, vec![]).into());
+        self.adopt(&heap, value)
+    }
+
     /// Frees the unreachable parts after the first `older`, which Rust code may still hold.
     pub(super) fn collect_garbage(&mut self, older: usize) {
         if self.heap_size() <= older || self.ticks < self.next_collection {
@@ -92,6 +98,7 @@ impl Interpreter {
         let Some(part) = value.as_part() else { return crate::value::display::block(value) };
         // A summary evaluates options; on a copy, looking changes nothing.
         let mut copy = Interpreter::resume(self.shared.clone(), self.snapshot());
+        copy.keeper = self.keeper.clone().filter(|_| !self.stores_cells());
         copy.summary(part).unwrap_or_else(|_| self.describe_part(part))
     }
 

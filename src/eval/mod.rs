@@ -24,11 +24,13 @@ mod index;
 mod location;
 mod loops;
 mod operators;
+mod pace;
 mod patterns;
 mod ragged;
 mod random;
 mod recording;
 mod reduce;
+mod resume;
 mod site;
 mod statement;
 mod table;
@@ -64,6 +66,8 @@ pub trait Host: Send + Sync {
     fn report_seed(&self, _seed: u64) {}
     /// A result stands, but should not be taken on trust.
     fn warn(&self, _message: &str) {}
+    /// What a checkpoint has done.
+    fn note(&self, _message: &str) {}
     /// How far the outermost piece of work has come. `done == total` ends it.
     fn progress(&self, _done: usize, _total: usize) {}
     /// What figures are drawn for.
@@ -89,6 +93,8 @@ pub struct Options {
     /// Records loops from their first round, and shares cells among threads, however little work they are.
     /// It changes no result, and lets short tests reach what long runs do.
     pub keen: bool,
+    /// Stores the finished cells of outermost experiments, and uses those that are stored.
+    pub checkpoint: Option<crate::checkpoint::Checkpoint>,
 }
 
 /// Why evaluation left the straight path.
@@ -202,6 +208,9 @@ pub struct Interpreter {
     saturated: bool,
     /// An enclosing loop or experiment reports progress.
     watched: bool,
+    keeper: Option<resume::Keeper>,
+    /// It is evaluating a loss.
+    isolated: bool,
     /// Why drawing is an error just now, if it is.
     pub(crate) no_draws: Option<&'static str>,
     /// The networks under construction, outermost first.
@@ -219,7 +228,8 @@ impl Interpreter {
     pub fn new(builtins: impl Iterator<Item = &'static Builtin>, options: Options, host: Arc<dyn Host>) -> Self {
         let builtins: Vec<_> = builtins.map(call::Registered::new).collect();
         let globals = Value::list((0..builtins.len()).map(|i| Value::Builtin(i as u16)).collect());
-        let seed = options.seed.unwrap_or_else(|| rand::random::<u32>().into());
+        let seed = options.seed.or(options.checkpoint.as_ref().map(|checkpoint| checkpoint.seed()));
+        let seed = seed.unwrap_or_else(|| rand::random::<u32>().into());
         let shared = Shared {
             host,
             threads: options.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
@@ -248,6 +258,8 @@ impl Interpreter {
             printed: None,
             saturated: false,
             watched: false,
+            keeper: None,
+            isolated: false,
             no_draws: None,
             building: vec![],
             calls: 0,
@@ -269,6 +281,10 @@ impl Interpreter {
 
     pub fn host(&self) -> &dyn Host {
         &*self.shared.host
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.shared.options
     }
 
     pub fn default_semiring(&self) -> Value {
@@ -335,6 +351,11 @@ impl Interpreter {
 
     pub fn check_interrupt(&self) -> Res<()> {
         if self.shared.host.interrupted() { Err(Unwind::Interrupted) } else { Ok(()) }
+    }
+
+    /// For a loop whose rounds take nanoseconds.
+    fn check_interrupt_at(&self, round: usize) -> Res<()> {
+        if round % (1 << 16) == 0 { self.check_interrupt() } else { Ok(()) }
     }
 }
 

@@ -173,6 +173,7 @@ fn deep_equal(a: &Value, b: &Value) -> bool {
             a.same_branch(b) && x.len() == y.len() && x.iter().zip(y).all(|(x, y)| deep_equal(x, y))
         }
         (.., Some((x, y))) => x.shape == y.shape && x.in_common_with(&y).is_ok() && x.known() == y.known(),
+        _ if let (Value::Figure(a), Value::Figure(b)) = (a, b) => a.identity() == b.identity(),
         _ => a.identical(b),
     }
 }

@@ -2,14 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::cells::{Cells, Plan};
+use super::cache::Entry;
+use super::cells::{Cells, Group, Plan};
+use super::pace::Pace;
+use super::resume::Keeper;
 use super::site::Site;
 use super::{Interpreter, Res, STACK_SIZE, Unwind, lock, output_failure};
+use crate::checkpoint::{Experiment, Files, Journal, Results, Single, Spoken, Trail};
 use crate::kernels::Stream;
 use crate::value::{Data, Value};
 
@@ -18,18 +23,39 @@ const WORTH_A_THREAD: f64 = 3e5;
 /// The most numbers that one task's program gives. An array that grows takes up all its room until the task ends.
 const MAX_TASK_OUTPUT: usize = 1 << 22;
 
-/// What one task found, for some members of a group.
+/// What has been found for some members of a group.
 pub(super) struct Done {
     pub group: usize,
     pub members: Range<usize>,
-    pub outputs: Vec<Vec<f64>>,
-    /// The results that are not in `outputs`, with their heaps where they hold networks.
-    pub singles: Vec<(usize, Value, Option<Value>)>,
+    pub results: Results,
+}
+
+/// Under a checkpoint, a task is done in steps, each of which is stored.
+pub(super) struct Storing<'a> {
+    journal: &'a Arc<Journal>,
+    experiment: &'a Experiment<'a>,
+    /// One for each group that has a program.
+    paces: Vec<Option<Pace>>,
+}
+
+impl<'a> Storing<'a> {
+    pub fn new(journal: &'a Arc<Journal>, experiment: &'a Experiment, plan: &Plan) -> Storing<'a> {
+        let pace = |group: &Group| {
+            let (entry, _) = group.program.as_ref()?;
+            Some(Pace::new(experiment.interval(), full_lanes(entry), entry.program.cost()))
+        };
+        Storing { journal, experiment, paces: plan.groups.iter().map(pace).collect() }
+    }
+}
+
+/// The fewest cells that keep a program's lanes busy.
+fn full_lanes(entry: &Entry) -> usize {
+    entry.program.lanes() * if entry.program.refills() { 8 } else { 1 }
 }
 
 /// What the tasks of one experiment share.
 struct Ledger {
-    /// The first cell of each unfinished task.
+    /// The first unfinished cell of each task that has one.
     unfinished: std::collections::BTreeSet<usize>,
     /// What cells have printed and is not yet passed on.
     printed: BTreeMap<usize, String>,
@@ -45,27 +71,37 @@ impl Interpreter {
         (threads > 1 && !self.saturated).then(|| self.shared.pool.get_or_init(build).as_ref()).flatten()
     }
 
-    pub(super) fn run_tasks(&mut self, cells: &Cells, plan: &Plan, site: &Site, key: u64) -> Res<Vec<Done>> {
+    /// `printed` is what the cells that are not in the plan have printed.
+    pub(super) fn run_tasks(
+        &mut self,
+        cells: &Cells,
+        plan: &Plan,
+        site: &Site,
+        key: u64,
+        storing: Option<Storing>,
+        printed: BTreeMap<usize, String>,
+    ) -> Res<Vec<Done>> {
         let threads = if self.saturated { 1 } else { self.shared.threads };
         // The outermost experiment is cut finer, to report progress and pass on what it prints.
-        let pieces = if self.watched && threads == 1 { 1 } else { 16 * threads }.div_ceil(plan.groups.len());
+        let pieces = if self.watched && threads == 1 { 1 } else { 16 * threads }.div_ceil(plan.groups.len().max(1));
         let mut tasks = vec![];
         for (i, group) in plan.groups.iter().enumerate() {
+            let len = plan.len(i);
             let size = match &group.program {
                 Some((entry, _)) => {
                     let worth = if self.shared.options.keen { 0.0 } else { WORTH_A_THREAD };
                     let least = (worth / entry.program.cost().max(1.0)) as usize;
-                    let lanes = entry.program.lanes() * if entry.program.refills() { 8 } else { 1 };
                     let most = (MAX_TASK_OUTPUT / entry.program.output_size().max(4)).max(1);
-                    plan.size.div_ceil(pieces).max(least).clamp(1, most).next_multiple_of(lanes)
+                    len.div_ceil(pieces).max(least).clamp(1, most).next_multiple_of(full_lanes(entry))
                 }
-                None => plan.size.div_ceil(4 * pieces).clamp(1, 1 << 12),
+                None => len.div_ceil(4 * pieces).clamp(1, 1 << 12),
             };
-            tasks.extend((0..plan.size).step_by(size).map(|start| (i, start..plan.size.min(start + size))));
+            tasks.extend((0..len).step_by(size).map(|start| (i, start..len.min(start + size))));
         }
         tasks.sort_by_key(|(group, members)| plan.cell(*group, members.start));
         let unfinished = tasks.iter().map(|(group, members)| plan.cell(*group, members.start)).collect();
-        let ledger = Mutex::new(Ledger { unfinished, printed: BTreeMap::new(), fault: None, done: 0 });
+        let ledger = Mutex::new(Ledger { unfinished, printed, fault: None, done: 0 });
+        let total = plan.cells();
         let run = Run {
             parent: self,
             cells,
@@ -75,14 +111,20 @@ impl Interpreter {
             ledger,
             first_fault: AtomicUsize::new(usize::MAX),
             tasks: tasks.len(),
+            total,
+            storing,
         };
 
         if !self.watched {
-            self.host().progress(0, cells.count);
+            self.host().progress(0, total);
         }
         let next = AtomicUsize::new(0);
         let work = |_| {
-            std::iter::from_fn(|| tasks.get(next.fetch_add(1, Relaxed)).map(|task| run.task(task))).collect::<Vec<_>>()
+            let mut done = vec![];
+            while let Some((group, members)) = tasks.get(next.fetch_add(1, Relaxed)) {
+                run.task(*group, members.clone(), &mut done);
+            }
+            done
         };
         let workers = threads.min(tasks.len());
         let done: Vec<Done> = match (workers > 1).then(|| self.pool()).flatten() {
@@ -91,10 +133,14 @@ impl Interpreter {
         };
         let ledger = run.ledger.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
         if !self.watched {
-            self.host().progress(cells.count, cells.count);
+            self.host().progress(total, total);
         }
         let last = ledger.fault.as_ref().map_or(usize::MAX, |(cell, _)| *cell);
-        ledger.printed.range(..=last).try_for_each(|(_, text)| self.print(text))?;
+        ledger
+            .printed
+            .range(..=last)
+            .filter(|(_, text)| !text.is_empty())
+            .try_for_each(|(_, text)| self.print(text))?;
         ledger.fault.map_or(Ok(done), |(_, fault)| Err(fault))
     }
 }
@@ -110,19 +156,71 @@ struct Run<'a> {
     /// Cells after this one need not run.
     first_fault: AtomicUsize,
     tasks: usize,
+    /// How many cells are to be computed.
+    total: usize,
+    storing: Option<Storing<'a>>,
+}
+
+/// A cell, and why it has no result.
+type Fault = (usize, Unwind);
+
+/// Some neighbouring members of a task. If it ends early, `done.members` is cut to those that have finished.
+struct Step {
+    done: Done,
+    spoken: Vec<Spoken>,
+    files: Files,
+}
+
+impl Step {
+    fn end_before(&mut self, member: usize) {
+        let Done { members, results, .. } = &mut self.done;
+        members.end = member;
+        results.singles.retain(|single| single.position < members.len());
+    }
 }
 
 impl Run<'_> {
-    fn task(&self, (group, members): &(usize, Range<usize>)) -> Done {
-        let mut done = Done { group: *group, members: members.clone(), outputs: vec![], singles: vec![] };
-        let first = self.plan.cell(*group, members.start);
-        let mut printed = vec![];
-        let fault = self.fill(&mut done, first, &mut printed).err();
+    fn task(&self, group: usize, mut members: Range<usize>, all: &mut Vec<Done>) {
+        let cell_of = |member| self.plan.cell(group, member);
+        while !members.is_empty() {
+            let first = cell_of(members.start);
+            let size = self.pace(group).map_or(members.len(), |pace| pace.step().min(members.len()));
+            let done = Done { group, members: members.start..members.start + size, results: Results::default() };
+            let mut step = Step { done, spoken: vec![], files: Files::default() };
+            let mut fault = self.fill(&mut step, first).err();
+            let Step { mut done, mut spoken, files } = step;
+            done.results.singles.sort_by_key(|single| single.position);
+            members.start = done.members.end;
+            if let Some(Storing { experiment, .. }) = &self.storing {
+                // A cell that fails has spoken, but is not stored.
+                let finished = &spoken[..spoken.partition_point(|s| fault.as_ref().is_none_or(|(at, _)| s.cell < *at))];
+                if !done.members.is_empty() {
+                    let stored = experiment.store(done.members.clone().map(cell_of), &done.results, finished, files);
+                    fault = stored.err().map(|error| (0, error.into())).or(fault);
+                }
+                // A share has gaps. The run that gathers prints them all, in order.
+                spoken.retain(|_| experiment.shard.is_none());
+            }
+            let failed = fault.is_some();
+            self.report(first, members.clone().next().map(cell_of), done.members.len(), spoken, fault);
+            if failed {
+                return;
+            }
+            all.extend((!done.members.is_empty()).then_some(done));
+        }
+    }
 
+    fn pace(&self, group: usize) -> Option<&Pace> {
+        self.storing.as_ref()?.paces[group].as_ref()
+    }
+
+    /// A task has gone from cell `first` to cell `next`, or to its end.
+    fn report(&self, first: usize, next: Option<usize>, count: usize, spoken: Vec<Spoken>, fault: Option<Fault>) {
         let mut ledger = lock(&self.ledger);
         ledger.unfinished.remove(&first);
-        ledger.printed.extend(printed);
-        ledger.done += members.len();
+        ledger.unfinished.extend(next);
+        ledger.printed.extend(spoken.into_iter().map(|spoken| (spoken.cell, spoken.printed)));
+        ledger.done += count;
         let mut fault = fault.filter(|(cell, _)| *cell < self.first_fault.load(Relaxed));
         if self.parent.printed.is_none() && fault.is_none() && ledger.fault.is_none() {
             let settled = ledger.unfinished.first().copied().unwrap_or(usize::MAX);
@@ -137,74 +235,123 @@ impl Run<'_> {
             self.first_fault.store(cell, Relaxed);
             ledger.fault = fault;
         }
-        if !self.parent.watched && ledger.done < self.cells.count {
-            self.parent.host().progress(ledger.done, self.cells.count);
+        if !self.parent.watched && ledger.done < self.total {
+            self.parent.host().progress(ledger.done, self.total);
         }
-        done
     }
 
-    fn fill(&self, done: &mut Done, first: usize, printed: &mut Vec<(usize, String)>) -> Result<(), (usize, Unwind)> {
-        let cell_of = |member| self.plan.cell(done.group, member);
-        let stream = |cell: usize| Stream::derive(self.key, cell as f64);
+    fn stream(&self, cell: usize) -> Stream {
+        Stream::derive(self.key, cell as f64)
+    }
+
+    fn fill(&self, step: &mut Step, first: usize) -> Result<(), Fault> {
         let stop = || self.parent.host().interrupted() || self.first_fault.load(Relaxed) < first;
-        let mut singles: Vec<usize> = vec![];
-        match &self.plan.groups[done.group].program {
-            _ if stop() => return Err((first, Unwind::Interrupted)),
-            None => singles.extend(done.members.clone()),
-            Some((entry, inputs)) => {
-                let inputs: Vec<&[f64]> = inputs.iter().filter_map(Data::known).collect();
-                let mut start = |i: usize, mut values: &mut [f64]| {
-                    let cell = cell_of(done.members.start + i);
-                    for factor in &self.plan.free {
-                        let Value::Array(levels) = &factor.levels else { continue };
-                        let (size, level) = (levels.size() / factor.len, factor.level(cell));
-                        let place = values.split_off_mut(..size).unwrap_or_default();
-                        place.copy_from_slice(&levels.known().unwrap_or_default()[level * size..(level + 1) * size]);
-                    }
-                    stream(cell)
-                };
-                let batch = entry
-                    .program
-                    .run(&inputs, done.members.len(), &mut start, &stop)
-                    .ok_or((first, Unwind::Interrupted))?;
-                singles.extend(batch.trapped.iter().map(|i| done.members.start + i));
-                if entry.gives_columns() {
-                    done.outputs = batch.outputs;
-                } else {
-                    let finished = (0..done.members.len()).filter(|i| batch.trapped.binary_search(i).is_err());
-                    done.singles
-                        .extend(finished.map(|i| (done.members.start + i, entry.fill(&batch.outputs, i), None)));
-                }
-                self.site.recorded.fetch_add((done.members.len() - singles.len()) as u64, Relaxed);
-                self.site.lanes.store(entry.program.lanes(), Relaxed);
-                self.site.refills.store(entry.program.refills(), Relaxed);
-                if !singles.is_empty() {
-                    self.site.note_trap(entry);
-                }
+        let members = step.done.members.clone();
+        let singles = match &self.plan.groups[step.done.group].program {
+            _ if stop() => None,
+            None => Some(members.clone().collect()),
+            Some((entry, inputs)) => self.run_program(entry, inputs, &mut step.done, &stop),
+        };
+        match singles {
+            Some(singles) => self.run_singles(step, &singles, &stop),
+            None => {
+                step.end_before(members.start);
+                if stop() { Err((first, Unwind::Interrupted)) } else { Ok(()) }
             }
         }
-        self.site.eager_rounds.fetch_add(singles.len() as u64, Relaxed);
+    }
+
+    /// Gives the members that must run one by one, or nothing if it was stopped or took too long.
+    fn run_program(
+        &self,
+        entry: &Entry,
+        inputs: &[Data],
+        done: &mut Done,
+        stop: &dyn Fn() -> bool,
+    ) -> Option<Vec<usize>> {
+        let Done { group, members, results } = done;
+        let inputs: Vec<&[f64]> = inputs.iter().filter_map(Data::known).collect();
+        let mut start = |i: usize, mut values: &mut [f64]| {
+            let cell = self.plan.cell(*group, members.start + i);
+            for factor in &self.plan.free {
+                let Value::Array(levels) = &factor.levels else { continue };
+                let (size, level) = (levels.size() / factor.len, factor.level(cell));
+                let place = values.split_off_mut(..size).unwrap_or_default();
+                place.copy_from_slice(&levels.known().unwrap_or_default()[level * size..(level + 1) * size]);
+            }
+            self.stream(cell)
+        };
+        let timed = self.pace(*group).map(|pace| (pace, Instant::now()));
+        let overdue = || timed.is_some_and(|(pace, began)| pace.is_overdue(members.len(), began.elapsed()));
+        let batch = entry.program.run(&inputs, members.len(), &mut start, &|| stop() || overdue());
+        match (timed, &batch) {
+            (Some((pace, began)), Some(_)) => pace.finished(members.len(), began.elapsed()),
+            (Some((pace, _)), None) => pace.given_up(),
+            (None, _) => {}
+        }
+        let batch = batch?;
+        if entry.gives_columns() {
+            (results.layout, results.outputs) = (entry.result.clone(), batch.outputs);
+        } else {
+            let finished = (0..members.len()).filter(|i| batch.trapped.binary_search(i).is_err());
+            let single = |position| Single { position, value: entry.fill(&batch.outputs, position), heap: None };
+            results.singles.extend(finished.map(single));
+        }
+        self.site.recorded.fetch_add((members.len() - batch.trapped.len()) as u64, Relaxed);
+        self.site.lanes.store(entry.program.lanes(), Relaxed);
+        self.site.refills.store(entry.program.refills(), Relaxed);
+        if !batch.trapped.is_empty() {
+            self.site.note_trap(entry);
+        }
+        Some(batch.trapped.iter().map(|i| members.start + i).collect())
+    }
+
+    fn run_singles(&self, step: &mut Step, singles: &[usize], stop: &dyn Fn() -> bool) -> Result<(), Fault> {
         let parent = self.parent;
         let mut worker = Interpreter::resume(parent.shared.clone(), parent.snapshot());
         worker.saturated = parent.saturated || self.tasks >= 2 * parent.shared.threads;
         (worker.watched, worker.calls, worker.nesting) = (true, parent.calls, parent.nesting);
-        for member in singles {
-            let cell = cell_of(member);
+        let watching = self.storing.as_ref().map(|storing| (storing, Arc::<Mutex<Trail>>::default(), Instant::now()));
+        worker.keeper = match &watching {
+            Some((storing, trail, _)) => Some(Keeper { journal: storing.journal.clone(), trail: Some(trail.clone()) }),
+            None => parent.keeper.clone(),
+        };
+        let mut ran = 0;
+        let result = singles.iter().try_for_each(|&member| {
+            let cell = self.plan.cell(step.done.group, member);
             if stop() {
-                return Err((cell, Unwind::Interrupted));
+                return Err(Some((cell, Unwind::Interrupted)));
+            }
+            if watching.as_ref().is_some_and(|(s, _, began)| ran > 0 && began.elapsed() >= s.experiment.interval()) {
+                return Err(None);
             }
             worker.stack.clear();
             worker.stack.extend_from_slice(&parent.stack[parent.frame.base..]);
             worker.frame = super::Frame { base: 0, ..parent.frame.clone() };
-            (worker.heap, worker.stream, worker.printed) = (parent.heap.clone(), stream(cell), Some(String::new()));
+            (worker.heap, worker.stream, worker.printed) =
+                (parent.heap.clone(), self.stream(cell), Some(String::new()));
             worker.enter_cell(self.cells, cell);
             let result = (self.cells.body)(&mut worker, cell);
-            printed.extend(worker.printed.take().filter(|text| !text.is_empty()).map(|text| (cell, text)));
-            let value = result.map_err(|u| (cell, self.cells.blame(cell, u)))?;
-            let heap = value.any(&|value| value.as_part().is_some()).then(|| worker.heap.clone());
-            done.singles.push((member, value, heap));
-        }
-        done.singles.sort_by_key(|(member, ..)| *member);
-        Ok(())
+            let printed = worker.printed.take().unwrap_or_default();
+            let trail = watching.as_ref().map(|(_, trail, _)| std::mem::take(&mut *lock(trail)));
+            let Trail { files, warnings } = trail.unwrap_or_default();
+            if !printed.is_empty() || !warnings.is_empty() {
+                step.spoken.push(Spoken { cell, printed, warnings });
+            }
+            let result = result.and_then(|value| Ok(step.files.merge(files).map(|()| value)?));
+            let mut value = result.map_err(|u| Some((cell, self.cells.blame(cell, u))))?;
+            let heap = value.any(&|value| value.as_part().is_some()).then(|| {
+                if watching.is_some() {
+                    value = worker.keep_only(&value);
+                }
+                worker.heap.clone()
+            });
+            step.done.results.singles.push(Single { position: member - step.done.members.start, value, heap });
+            ran += 1;
+            Ok(())
+        });
+        singles.get(ran).into_iter().for_each(|member| step.end_before(*member));
+        self.site.eager_rounds.fetch_add((ran + usize::from(matches!(result, Err(Some(_))))) as u64, Relaxed);
+        result.err().flatten().map_or(Ok(()), Err)
     }
 }

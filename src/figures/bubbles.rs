@@ -1,6 +1,7 @@
 //! A matrix as a grid of circles whose areas are its magnitudes.
 
 use arcstr::ArcStr;
+use serde::{Deserialize, Serialize};
 
 use super::axes::significant;
 use super::scene::{Anchor, FAINT, GREY, INK, NORMAL, Paint, Rect, SMALL, Scene, WHITE, Xy};
@@ -12,7 +13,7 @@ const MAX_ENTRIES: usize = 1 << 16;
 const CELL: (f64, f64) = (4.0, 36.0);
 const GRID: f64 = 640.0;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bubbles {
     pub title: Option<ArcStr>,
     /// What the columns and the rows are.

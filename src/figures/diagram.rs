@@ -1,6 +1,7 @@
 //! A network's architecture, drawn with signals flowing upwards.
 
 use arcstr::ArcStr;
+use serde::{Deserialize, Serialize};
 
 use super::font;
 use super::scene::{Anchor, Color, GREY, INK, NORMAL, Paint, Rect, SMALL, Scene, WHITE, Xy};
@@ -15,7 +16,7 @@ const GAIN: Color = Color(213, 94, 0);
 const FEEDBACK: Color = Color(0, 114, 178);
 const FIXED: &[f32] = &[5.0, 3.0];
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diagram {
     pub title: Option<ArcStr>,
     pub layers: Vec<Layer>,
@@ -23,14 +24,14 @@ pub struct Diagram {
     pub connections: Vec<Connection>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Part {
     /// A position in the diagram's `layers`.
     Layer(usize),
     Module(ArcStr, Vec<Part>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Layer {
     pub name: ArcStr,
     /// Such as `8 units, race`.
@@ -41,7 +42,7 @@ pub struct Layer {
     pub gain: Option<ArcStr>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Connection {
     pub from: usize,
     pub to: usize,

@@ -16,6 +16,8 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 
+use serde::{Deserialize, Serialize};
+
 use crate::diagnostic::Diagnostic;
 use bubbles::Bubbles;
 use diagram::Diagram;
@@ -25,7 +27,7 @@ pub use terminal::Screen;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Figure {
     Plot(Plot),
     Bubbles(Bubbles),
@@ -39,6 +41,11 @@ impl Figure {
             Figure::Bubbles(bubbles) => bubbles.scene(),
             Figure::Diagram(diagram) => diagram.scene(),
         }
+    }
+
+    /// The same for equal figures, and for no others. Unlike `==`, it takes NaN to equal itself.
+    pub fn identity(&self) -> String {
+        format!("{self:?}")
     }
 
     pub fn to_svg(&self) -> String {

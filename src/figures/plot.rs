@@ -4,6 +4,7 @@ use std::hash::Hash;
 
 use arcstr::ArcStr;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::statistics::{Bins, average};
 use super::{Result, axes};
@@ -17,7 +18,7 @@ pub const MAX_BINS: usize = 2000;
 /// Squares and differences of larger numbers overflow.
 const MAX_MAGNITUDE: f64 = 1e150;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Kind {
     Histogram,
     Bar,
@@ -62,7 +63,7 @@ pub struct Request {
     pub density: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Point {
     pub x: f64,
     pub y: f64,
@@ -70,7 +71,7 @@ pub struct Point {
     pub spread: f64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Series {
     pub kind: Kind,
     /// A position in the plot's `panels`; without one, the series is drawn in all of them.
@@ -82,7 +83,7 @@ pub struct Series {
     pub bin: f64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plot {
     pub title: Option<ArcStr>,
     pub x_name: ArcStr,

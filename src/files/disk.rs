@@ -41,6 +41,13 @@ pub(super) fn open(path: &Path) -> Result<File> {
     File::open(path).map_err(|error| unreadable(path, error))
 }
 
+/// Tells whether a file's content has changed.
+pub fn digest(path: &Path) -> Result<u128> {
+    let mut digest = xxhash_rust::xxh3::Xxh3::new();
+    io::copy(&mut open(path)?, &mut digest).map_err(|error| unreadable(path, error))?;
+    Ok(digest.digest128())
+}
+
 fn not_found(path: &Path) -> Diagnostic {
     let beside = fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
     let names: Vec<_> = beside.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();

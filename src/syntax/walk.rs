@@ -1,12 +1,14 @@
 //! Read-only walks over the syntax tree.
 
+use std::sync::Arc;
+
 use super::ast::{Declaration, Expr, ExprKind, Function, FunctionKind, Piece, Setting, Statement, StatementKind};
 
 #[derive(Clone, Copy)]
 pub enum Node<'a> {
     Statement(&'a Statement),
     Expr(&'a Expr),
-    Function(&'a Function),
+    Function(&'a Arc<Function>),
 }
 
 impl<'a> Node<'a> {

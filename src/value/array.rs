@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arcstr::ArcStr;
+use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
 use super::Value;
@@ -13,7 +14,7 @@ use crate::lanes::graph::Var;
 /// The most elements in one array: 2 GB.
 pub const MAX_ELEMENTS: usize = 250_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Number,
     Boolean,

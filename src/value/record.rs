@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use arcstr::ArcStr;
+use serde::{Deserialize, Serialize};
 
 use super::{Measured, Value};
 use crate::diagnostic::{Diagnostic, Span};
 
 /// What a bundle of fields is. One representation serves them all, so that merging branches,
 /// copying networks and saving results each need one walk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Form {
     Plain,
     /// Its fields are columns: arrays or lists with equal numbers of rows.

@@ -134,3 +134,9 @@ fn programs_hold_every_construct() {
 fn mixed_sorts_give_the_same_when_recorded() {
     assert_agree(&check(writer::mixture, seeds(0..1500), paths::report), 0.1);
 }
+
+#[test]
+fn programs_give_the_same_from_a_checkpoint() {
+    let differs = |seed: &u64| !paths::agrees_from_a_checkpoint(&writer::program(*seed));
+    assert_eq!(with_stack(|| seeds(0..12).filter(differs).collect::<Vec<_>>()), [0; 0]);
+}

@@ -5,9 +5,10 @@ use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use netrig::checkpoint::Checkpoint;
 use netrig::diagnostic::{Diagnostic, Source};
 use netrig::eval::{Options, Snapshot, Unwind};
-use netrig::session::{Input, Session};
+use netrig::session::{Failure, Input, Session};
 use netrig::syntax::ast::Script;
 use netrig::syntax::scope::Scope;
 use netrig::syntax::{parse, resolve};
@@ -154,4 +155,26 @@ pub fn report(program: String, settings: &[Setting]) -> String {
     let mut checker = Runner::new(Options::default());
     let short = shrink(program, |program| checker.compile(program).is_ok() && alone(program).is_some());
     format!("{HEADER}{short}\n{}", alone(&short).unwrap_or_default())
+}
+
+/// Whether a program gives the same when some of its cells come from shards, and when all are stored.
+pub fn agrees_from_a_checkpoint(program: &str) -> bool {
+    let run = |options| {
+        let mut runner = Runner::new(options);
+        let result = runner.session.run(&Input::text("random.net", program)).map_err(|failure| match failure {
+            Failure::Faults(mut faults) => faults.remove(0).into(),
+            other => Diagnostic::new(format!("{other:?}")).into(),
+        });
+        Outcome { printed: runner.capture.0.lock().unwrap().clone(), result }.bytes()
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let resume = |shard: Option<&str>, eager, lanes| {
+        let mut checkpoint = Checkpoint::open(folder.path()).unwrap();
+        checkpoint.shard = shard.map(|shard| shard.parse().unwrap());
+        run(Options { checkpoint: Some(checkpoint), eager, lanes, keen: true, ..Default::default() })
+    };
+    resume(Some("1/3"), false, Some(5));
+    resume(Some("2/2"), true, None);
+    let plain = run(Options::default());
+    [false, true].into_iter().all(|eager| resume(None, eager, None) == plain)
 }

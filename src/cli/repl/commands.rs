@@ -194,7 +194,8 @@ fn save(repl: &mut Repl, file: &str) -> Outcome {
 }
 
 fn reset(repl: &mut Repl, _: &str) -> Outcome {
-    *repl = Repl { failed: repl.failed, ..Repl::new(repl.options, repl.terminal.clone()) };
+    let opened = repl.session.interpreter.options().clone();
+    *repl = Repl { failed: repl.failed, ..Repl::new(repl.options, opened, repl.terminal.clone()) };
     Ok(())
 }
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use super::terminal::{Terminal, tell, tell_failure};
 use super::{FAULT, INTERRUPTED, RunOptions};
 use crate::diagnostic::Diagnostic;
-use crate::eval::Host;
+use crate::eval::{Host, Options};
 use crate::session::{Failure, Input, Session};
 use crate::syntax::is_incomplete;
 use crate::syntax::lexer::{Kind, tokens};
@@ -32,14 +32,17 @@ struct Repl<'a> {
 
 /// Runs `first`, if there is one, and then what standard input holds. Gives the exit status.
 pub(super) fn main(options: &RunOptions, first: Option<&Path>) -> u8 {
-    let mut repl = Repl::new(options, Terminal::new());
+    options.with(|opened| start(Repl::new(options, opened, Terminal::new()), first))
+}
+
+fn start(mut repl: Repl, first: Option<&Path>) -> u8 {
     let interactive = stdin().is_terminal() && stdout().is_terminal();
     if interactive {
         repl.terminal.attend();
     }
     if let Some(path) = first {
         let input = Input::file(path).map_err(Failure::from);
-        let result = input.and_then(|input| repl.run(Input { settings: options.set.clone(), ..input }, false));
+        let result = input.and_then(|input| repl.run(Input { settings: repl.options.set.clone(), ..input }, false));
         repl.conclude(result.map(drop));
     }
     if interactive {
@@ -55,8 +58,8 @@ pub(super) fn main(options: &RunOptions, first: Option<&Path>) -> u8 {
 }
 
 impl<'a> Repl<'a> {
-    fn new(options: &'a RunOptions, terminal: Arc<Terminal>) -> Self {
-        let session = options.session(terminal.clone());
+    fn new(options: &'a RunOptions, opened: Options, terminal: Arc<Terminal>) -> Self {
+        let session = Session::new(opened, terminal.clone());
         let transcript = Transcript::new(session.interpreter.seed(), options.seed.is_some());
         Repl { options, terminal, session, transcript, count: 0, failed: false, finished: false }
     }
