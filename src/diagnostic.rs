@@ -80,6 +80,10 @@ pub struct Diagnostic {
 
 /// How many calls of a trace are listed.
 const SHOWN_CALLS: usize = 6;
+/// A fault in a line of more bytes than this is shown without it.
+const LONGEST_LINE: usize = 10_000;
+/// Longer names get no suggestion, since comparing two takes the product of their lengths.
+const LONGEST_NAME: usize = 100;
 
 impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Self {
@@ -133,6 +137,11 @@ impl Diagnostic {
         let Some(&main) = places.get(shown) else {
             return self.render_without_place();
         };
+        let source = &sources.get(main.file).text;
+        let (before, after) = source.split_at(main.start as usize);
+        if before.rsplit('\n').take(1).chain(after.split('\n').take(1)).map(str::len).sum::<usize>() > LONGEST_LINE {
+            return self.clone().note(format!("at {}", sources.locate(main))).render_without_place();
+        }
         let locate = |span: Span| (sources.get(span.file).name.clone(), span.range());
         let label = |span, text: &str, color| Label::new(locate(span)).with_message(text).with_color(color);
         let text = match &self.label {
@@ -186,11 +195,13 @@ impl Diagnostic {
 
 /// The name in `known` that `name` is most likely a slip for.
 pub fn closest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let lower = name.to_lowercase();
+    let (lower, length) = (name.to_lowercase(), name.chars().count());
+    let allowed = (length + 1) / 3;
     known
         .into_iter()
+        .filter(|candidate| length <= LONGEST_NAME && candidate.chars().count().abs_diff(length) <= allowed)
         .map(|candidate| (strsim::damerau_levenshtein(&lower, &candidate.to_lowercase()), candidate))
-        .filter(|(distance, _)| *distance <= (name.chars().count() + 1) / 3)
+        .filter(|(distance, _)| *distance <= allowed)
         .min()
         .map(|(_, candidate)| candidate)
 }

@@ -139,6 +139,28 @@ mod refusals {
     }
 
     #[test]
+    fn sources_with_many_or_long_faults() {
+        assert_refused("not an operator", &[&"$ ".repeat(2_000_000)]);
+        let (long, many) = ("x".repeat(100_000), (0..20_000).map(|i| format!("let a{i} = b{i}\n")).collect::<String>());
+        assert_refused("unknown name", &[&format!("let {long}a = 1\n{long}b"), &many]);
+    }
+
+    #[test]
+    fn small_files_that_hold_much() {
+        let keys: Vec<String> = (0..30_000).map(|i| format!("{{\"k{i}\": 1}}")).collect();
+        let wide = format!("a,b{0}\n1,2{0}\n{1}", ",".repeat(30_000), "1,2\n".repeat(30_000));
+        for (reader, name, content, words) in [
+            ("read_patterns", "a.ex", "i: 0-1000000;\n".repeat(1000), "this array is too large"),
+            ("read_table", "a.json", format!("[{}]", keys.join(",")), "more than the limit"),
+            ("read_table", "a.json", "[".repeat(100_000), "recursion limit"),
+            ("read_table", "a.csv", wide, "more than the limit"),
+        ] {
+            let script = ("main.net".into(), format!("{reader}(\"{name}\")"));
+            assert_files_refused(&[script, (name.into(), content)], words);
+        }
+    }
+
+    #[test]
     fn endless_uses() {
         let using = |from: usize, to: usize| (format!("{from}.net"), format!("use \"{to}.net\""));
         assert_files_refused(&[using(0, 0)], "uses itself");

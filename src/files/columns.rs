@@ -88,6 +88,15 @@ impl Builder {
         }
     }
 
+    /// Adds missing values until it has so many rows.
+    pub fn fill_to(&mut self, rows: usize) {
+        match self.state {
+            State::Values if self.values.len() < rows => self.values.resize(rows, f64::NAN),
+            State::Text if self.texts.len() < rows => self.texts.resize(rows, ArcStr::new()),
+            _ => {}
+        }
+    }
+
     fn push_value(&mut self, raw: &str, place: u64, reading: &Reading) {
         let cell = cells::trim(raw);
         if reading.is_missing(cell) {

@@ -1,14 +1,15 @@
 //! LENS example files with one event an example: `name: a I: 0 1 T: 1;` or `i: 1 t: 0;`.
 
+use std::ops::Range;
 use std::path::Path;
 
 use arcstr::ArcStr;
 use logos::Logos;
 
 use super::patterns::{Patterns, Side};
-use super::read::{MAX_CELLS, too_large};
 use super::{Result, cells, disk};
 use crate::diagnostic::Diagnostic;
+use crate::value::checked_size;
 
 /// The most units on one side of a pattern.
 const MAX_UNITS: usize = 1 << 20;
@@ -28,12 +29,14 @@ enum Token {
     End,
 }
 
+/// The units that are given a value. Ranges are written out only once the size of the whole has been checked.
+type Given = Vec<(Range<usize>, f64)>;
+
 #[derive(Default)]
 struct Example {
     start: usize,
     name: Option<ArcStr>,
-    /// The units that are given a value, on each side.
-    sides: [Option<Vec<(usize, f64)>>; 2],
+    sides: [Option<Given>; 2],
     /// How many values a dense list held.
     dense: [Option<usize>; 2],
 }
@@ -114,17 +117,18 @@ impl<'a> Parser<'a> {
 
     fn values(&mut self, example: &mut Example, sides: &[usize], key: &str, at: usize) -> Result<()> {
         let dense = key.starts_with(char::is_uppercase);
-        let (mut given, mut active) = (Vec::new(), None);
+        let (mut given, mut active, mut count) = (Vec::new(), None, 0);
         while let Some((kind, text, at)) = self.item() {
             if dense {
-                given.push((given.len(), Some(self.number(text, at)?)));
+                given.push((given.len()..given.len() + 1, Some(self.number(text, at)?)));
             } else if kind == Some(Token::Braced) {
                 active = Some(self.number(&text[1..text.len() - 1], at)?);
             } else {
                 let (first, last) = text.split_once('-').unwrap_or((text, text));
                 match (first.parse::<usize>(), last.parse::<usize>()) {
-                    (Ok(first), Ok(last)) if first <= last && last.saturating_add(given.len()) < MAX_UNITS => {
-                        given.extend((first..=last).map(|unit| (unit, active)));
+                    (Ok(first), Ok(last)) if first <= last && last.saturating_add(count) < MAX_UNITS => {
+                        given.push((first..last + 1, active));
+                        count += last + 1 - first;
                     }
                     _ => {
                         return Err(
@@ -135,7 +139,8 @@ impl<'a> Parser<'a> {
             }
         }
         for &side in sides {
-            let units = given.iter().map(|(unit, value)| (*unit, value.unwrap_or(self.active[side]))).collect();
+            let units =
+                given.iter().map(|(units, value)| (units.clone(), value.unwrap_or(self.active[side]))).collect();
             if example.sides[side].replace(units).is_some() {
                 return Err(self.fault(at, format!("this example has a second {}; is a `;` missing?", SIDES[side])));
             }
@@ -146,15 +151,12 @@ impl<'a> Parser<'a> {
 
     fn side(&self, examples: &[Example], side: usize, stated: Option<usize>) -> Result<Option<Side>> {
         let used = examples.iter().filter_map(|example| example.sides[side].as_ref());
-        let Some(needed) = used.flatten().map(|(unit, _)| unit + 1).max() else { return Ok(None) };
+        let Some(needed) = used.flatten().map(|(units, _)| units.end).max() else { return Ok(None) };
         let (width, what) = (stated.unwrap_or(needed), SIDES[side]);
         if width < needed {
             return Err(disk::unreadable(self.path, format!("it uses {needed} {what} units, not {width}")));
         }
-        if width.saturating_mul(examples.len()) > MAX_CELLS {
-            return Err(too_large(self.path));
-        }
-        let mut values = vec![self.default[side]; width * examples.len()];
+        let mut values = vec![self.default[side]; checked_size(&[examples.len(), width])?];
         for (example, row) in examples.iter().zip(values.chunks_mut(width)) {
             let Some(units) = &example.sides[side] else {
                 return Err(self.fault(example.start, format!("this example has no {what}, but others do")));
@@ -164,7 +166,7 @@ impl<'a> Parser<'a> {
                     .fault(example.start, format!("this example gives {count} of the {width} {what} values"))
                     .help(format!("to leave the rest at their default, pass `{what}s: {width}`")));
             }
-            units.iter().for_each(|(unit, value)| row[*unit] = *value);
+            units.iter().for_each(|(units, value)| row[units.clone()].fill(*value));
         }
         Ok(Some(Side { units: None, width, values }))
     }

@@ -121,18 +121,26 @@ pub fn read_table(path: &Path, options: &ReadOptions) -> Result<Table> {
 
 fn collect(path: &Path, rows: &dyn Rows, layout: Layout, reading: &Reading) -> Result<Table> {
     let mut builders: Vec<Builder> = layout.names.iter().map(|_| Builder::default()).collect();
-    let pass = |builders: &mut [Builder]| {
-        let mut cells = 0;
+    let pass = |builders: &mut [Builder]| -> Result<()> {
+        // Rows may end before the columns that have no name. Those are filled in only if they come to hold anything.
+        let (mut count, mut width) = (0, 0);
         rows.each(&mut |place, row| {
             if place >= layout.start && !is_blank(row) {
                 layout.check(rows, place, row)?;
-                cells += builders.len();
-                for (column, builder) in builders.iter_mut().enumerate() {
-                    builder.push(row.get(column).unwrap_or(""), place, reading);
+                width = row.len().clamp(width, builders.len());
+                if (count + 1) * width > MAX_CELLS {
+                    return Err(too_large(path));
                 }
+                for (cell, builder) in row.iter().zip(builders.iter_mut()) {
+                    builder.fill_to(count);
+                    builder.push(cell, place, reading);
+                }
+                count += 1;
             }
-            if cells > MAX_CELLS { Err(too_large(path)) } else { Ok(true) }
-        })
+            Ok(true)
+        })?;
+        builders[..width].iter_mut().for_each(|builder| builder.fill_to(count));
+        Ok(())
     };
     pass(&mut builders)?;
     // Keeping every cell's text in case its column turns out to be text would triple the memory.

@@ -74,6 +74,11 @@ fn particular_columns() {
         ("a.csv", "key\n01\nleft\nright\n", r#"key["01", "left", "right"]"#),
         ("a.csv", "a;b\n1,250;1.234,5\n", "a[1.25] b[1234.5]"),
         ("a.csv", "a,b\n", "a[] b[]"),
+        (
+            "a.csv",
+            "a,b,,,\n1,2\n3,4,5,x\n6,7\n",
+            r#"a[1.0, 3.0, 6.0] b[2.0, 4.0, 7.0] column_3[NaN, 5.0, NaN] column_4["", "x", ""]"#,
+        ),
     ] {
         assert_eq!(read(name, content), expected);
     }
@@ -139,6 +144,16 @@ fn a_file_over_the_limit_is_refused() {
         std::fs::File::options().write(true).open(path).unwrap().set_len(disk::MAX_FILE_BYTES + 1).unwrap();
         assert!(describe(read_table(path, &ReadOptions::default())).contains("larger than the limit"));
     });
+}
+
+#[test]
+fn columns_that_no_row_reaches_take_no_room() {
+    let content = format!("a,b{}\n{}", ",".repeat(30_000), "1,2\n".repeat(30_000));
+    let table = with_file("a.csv", content, |path| read_table(path, &ReadOptions::default())).unwrap();
+    assert_eq!(
+        table,
+        [("a".into(), Column::Numbers(vec![1.0; 30_000])), ("b".into(), Column::Numbers(vec![2.0; 30_000]))]
+    );
 }
 
 #[test]

@@ -130,7 +130,11 @@ impl<'a> Arranger<'a, '_> {
             }
             let token = self.reclassify(token);
             if token.kind == Kind::Foreign {
-                self.layout.foreign.push(habits::symbol(token.text).at(token.span));
+                let fault = habits::symbol(token.text).at(token.span);
+                if self.layout.foreign.len() == super::MAX_FAULTS {
+                    return Err(fault.into());
+                }
+                self.layout.foreign.push(fault);
             }
             self.nest(token)?;
             self.layout.tokens.push(token);

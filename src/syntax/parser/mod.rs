@@ -10,11 +10,8 @@ mod statement;
 use chumsky::Parser;
 
 use super::ast::Script;
-use super::layout;
+use super::{MAX_FAULTS, layout};
 use crate::diagnostic::Diagnostic;
-
-/// How many faults one file reports. Later ones mostly follow from these.
-const MAX_FAULTS: usize = 20;
 
 /// Reads a script, or lists its faults in order of place. `file` is its position among the sources.
 pub fn parse(file: u32, text: &str) -> Result<Script, Vec<Diagnostic>> {

@@ -48,6 +48,7 @@ pub fn resolve_with(
     calls::check(script, own, outer, &mut faults);
     dropped::check(script, own, outer, &mut faults);
     faults.sort_by_key(|fault| fault.span.map(|span| span.start));
+    faults.truncate(super::MAX_FAULTS);
     faults
 }
 

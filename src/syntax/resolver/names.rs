@@ -55,7 +55,7 @@ impl Resolver<'_> {
                 false => fault.related(later, "it is declared later, here").help("move the declaration up"),
             };
         }
-        let help = (self.module_of)(text)
+        let help = (self.has_room().then(|| (self.module_of)(text)).flatten())
             .map(|module| format!("it is in the library module `{module}`: add `use {module}` at the top"))
             .or_else(|| habits::name(text).map(String::from))
             .or_else(|| self.similar(text).map(|best| format!("did you mean `{best}`?")))
@@ -64,8 +64,16 @@ impl Resolver<'_> {
         habits::common_name(text).into_iter().fold(fault, Diagnostic::note)
     }
 
+    /// Whether a further fault may be shown, and so is worth a search for advice.
+    fn has_room(&self) -> bool {
+        self.faults.len() < crate::syntax::MAX_FAULTS
+    }
+
     /// The name in sight that `text` may be a slip for. The script's own names come first.
     pub(super) fn similar(&self, text: &str) -> Option<&str> {
+        if !self.has_room() {
+            return None;
+        }
         let locals = self.frames.iter().flat_map(|frame| frame.names()).map(|name| &name.text);
         let own = locals.chain(self.own.names.keys()).map(|name| name.as_str());
         let outer = self.outer.iter().flat_map(|scope| scope.names.keys()).map(|name| name.as_str());
