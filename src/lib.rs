@@ -13,7 +13,10 @@ pub mod lanes;
 pub mod library;
 pub mod network;
 pub mod papers;
+#[cfg(feature = "python")]
+mod python;
 pub mod search;
 pub mod session;
+mod shadows;
 pub mod syntax;
 pub mod value;

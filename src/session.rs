@@ -7,10 +7,10 @@ use arcstr::ArcStr;
 use rustc_hash::FxHashMap;
 
 use crate::checkpoint::{Journal, Lineage, Origin};
-use crate::diagnostic::{Diagnostic, Source, Sources};
-use crate::eval::{Host, Interpreter, Options, STACK_SIZE, Unwind};
+use crate::diagnostic::{Diagnostic, Source, Sources, Span};
+use crate::eval::{Host, Interpreter, Options, STACK_SIZE, Snapshot, Unwind};
 use crate::library::{MODULES, Module, PRELUDE};
-use crate::syntax::ast::{Import, Name, Script, StatementKind};
+use crate::syntax::ast::{Expr, ExprKind, Import, Name, Place, Script, StatementKind, Variable};
 use crate::syntax::scope::{Global, GlobalKind, Scope};
 use crate::syntax::{parse, resolve_with};
 use crate::value::Value;
@@ -30,6 +30,8 @@ pub struct Input {
     pub folder: PathBuf,
     /// Expressions that override its `param`s, by name.
     pub settings: Vec<(String, String)>,
+    /// Values that do the same.
+    pub given: Vec<(String, Value)>,
 }
 
 impl Input {
@@ -49,7 +51,7 @@ impl Input {
             )));
         }
         let folder = path.parent().unwrap_or(Path::new("")).into();
-        Ok(Input { name: path.display().to_string(), text, folder, settings: vec![] })
+        Ok(Input { name: path.display().to_string(), text, folder, ..Default::default() })
     }
 }
 
@@ -76,8 +78,13 @@ struct Names {
     imports: Vec<Arc<Scope>>,
     /// What each module and file exports; `None` while it is being loaded.
     loaded: FxHashMap<PathBuf, Option<Arc<Scope>>>,
+    /// Where the values for `param`s wait, under names that no script can spell.
+    given: Scope,
     globals: u32,
 }
+
+/// A state that a session can go back to.
+pub struct Mark(Names, Snapshot, Lineage);
 
 /// Its methods need a large stack: call them inside [`with_stack`].
 pub struct Session {
@@ -144,16 +151,25 @@ impl Session {
 
     /// Runs a script, and gives its last value. If it fails, all is as it was before, networks included.
     pub fn run(&mut self, input: &Input) -> Result<Value, Failure> {
-        let (names, snapshot) = (self.names.clone(), self.interpreter.snapshot());
+        let mark = self.mark();
         let (mut input, first) = (input.clone(), self.sources.iter().count());
         // Their order means nothing, so a checkpoint must not see it.
         input.settings.sort_by(|(a, _), (b, _)| a.cmp(b));
+        input.given.sort_by(|(a, _), (b, _)| a.cmp(b));
         let result = self.compile(&input).and_then(|scripts| self.execute_stored(&scripts, &input, first));
         if result.is_err() {
-            self.names = names;
-            self.interpreter.restore(snapshot);
+            self.go_back(mark);
         }
         result
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.names.clone(), self.interpreter.snapshot(), self.lineage.clone())
+    }
+
+    pub fn go_back(&mut self, Mark(names, snapshot, lineage): Mark) {
+        (self.names, self.lineage) = (names, lineage);
+        self.interpreter.restore(snapshot);
     }
 
     /// Checks syntax, names and argument lists, and runs nothing.
@@ -186,9 +202,7 @@ impl Session {
         if self.interpreter.options().checkpoint.is_some() {
             self.lineage.add_value(name, &value);
         }
-        let Names { own, globals, .. } = &mut self.names;
-        let index = own.names.get(name).map_or_else(|| std::mem::replace(globals, *globals + 1), |global| global.index);
-        own.names.insert(name.into(), Global { index, kind: GlobalKind::Let, declared: None, signature: None });
+        let index = declare(&mut self.names.own, name, &mut self.names.globals);
         self.interpreter.set_global(index, value);
     }
 
@@ -212,6 +226,7 @@ impl Session {
         };
         let mut lineage = self.lineage.clone();
         lineage.add_scripts(&self.sources, first, scripts);
+        input.given.iter().for_each(|(name, value)| lineage.add_value(&format!("param {name}"), value));
         let origin = Origin { seed: *seed, settings: &input.settings, sources: &self.sources, first };
         let (journal, shard) = (Arc::new(Journal::open(checkpoint, lineage, &origin)?), checkpoint.shard);
         self.interpreter.keep_journal(Some(journal.clone()));
@@ -261,7 +276,7 @@ impl Session {
     ) -> Result<(), Failure> {
         let (file, mut script) = self.parse(&input.name, &input.text, library)?;
         self.interpreter.set_folder(file, input.folder.clone());
-        self.override_params(&mut script, &input.settings)?;
+        self.override_params(&mut script, input)?;
         for statement in &script.statements {
             if let StatementKind::Use(import) = &statement.kind {
                 let scope = self.import(import, &input.folder, scripts)?;
@@ -269,32 +284,29 @@ impl Session {
                 imports.insert(0, scope);
             }
         }
-        let outer: Vec<&Scope> = imports.iter().map(|scope| &**scope).chain([&self.prelude, &self.builtins]).collect();
+        let outer: Vec<&Scope> =
+            imports.iter().map(|scope| &**scope).chain([&self.prelude, &self.builtins, &self.names.given]).collect();
         faults(resolve_with(&mut script, own, &outer, &mut self.names.globals, &module_declaring))?;
         scripts.push(script);
         Ok(())
     }
 
-    fn override_params(&mut self, script: &mut Script, settings: &[(String, String)]) -> Result<(), Failure> {
-        for (name, text) in settings {
+    fn override_params(&mut self, script: &mut Script, input: &Input) -> Result<(), Failure> {
+        for (name, text) in &input.settings {
             let (_, parsed) = self.parse(&format!("--set {name}"), text, false)?;
             let [crate::syntax::ast::Statement { kind: StatementKind::Expr(expr), .. }] = &parsed.statements[..] else {
                 return Err(Diagnostic::new(format!("the value for `{name}` must be one expression")).into());
             };
-            let (mut known, mut found) = (vec![], false);
-            for statement in &mut script.statements {
-                if let StatementKind::Param(variable, value) = &mut statement.kind {
-                    known.push(variable.name.text.clone());
-                    if variable.name.text == *name {
-                        (*value, found) = (expr.clone(), true);
-                    }
-                }
-            }
-            if !found {
-                return Err(Diagnostic::new(format!("the script has no `param {name}` to set"))
-                    .suggest(name, known)
-                    .into());
-            }
+            override_param(script, name, |_| expr.clone())?;
+        }
+        for (position, (name, value)) in input.given.iter().enumerate() {
+            let text = arcstr::format!("<the value that was given in place {position}>");
+            let index = declare(&mut self.names.given, &text, &mut self.names.globals);
+            self.interpreter.set_global(index, value.clone());
+            override_param(script, name, |span| {
+                let variable = Variable { name: Name { text: text.clone(), span }, place: Place::Unresolved };
+                Expr { kind: ExprKind::Variable(variable), span }
+            })?;
         }
         Ok(())
     }
@@ -345,6 +357,31 @@ impl Session {
     fn is_current(&self, scope: &Scope, input: &Input) -> bool {
         let declared = scope.names.values().find_map(|global| global.declared);
         declared.is_none_or(|span| self.sources.get(span.file).text == input.text)
+    }
+}
+
+/// Gives the variable's position among the globals.
+fn declare(scope: &mut Scope, name: &str, globals: &mut u32) -> u32 {
+    let index = scope.names.get(name).map_or_else(|| std::mem::replace(globals, *globals + 1), |global| global.index);
+    scope.names.insert(name.into(), Global { index, kind: GlobalKind::Let, declared: None, signature: None });
+    index
+}
+
+/// `new` is told where the expression that it replaces stands.
+fn override_param(script: &mut Script, name: &str, new: impl Fn(Span) -> Expr) -> Result<(), Diagnostic> {
+    let (mut known, mut found) = (vec![], false);
+    for statement in &mut script.statements {
+        if let StatementKind::Param(variable, value) = &mut statement.kind {
+            known.push(variable.name.text.clone());
+            if variable.name.text == name {
+                (*value, found) = (new(value.span), true);
+            }
+        }
+    }
+    if found {
+        Ok(())
+    } else {
+        Err(Diagnostic::new(format!("the script has no `param {name}` to set")).suggest(name, known))
     }
 }
 

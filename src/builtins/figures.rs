@@ -47,15 +47,15 @@ pub const BUILTINS: &[Builtin] = &[
         about: "Draws a figure in the terminal.",
         example: "show(bubbles([[1, -2], [inf, 0]])) # none",
         run: |it, args| {
-            args.read(0, |value| figure(it, value))?;
-            it.print(&(it.show(&args[0]) + "\n")).map(|()| Value::None)
+            let figure = args.read(0, |value| figure(it, value))?;
+            it.show_figure(figure).map(|()| Value::None)
         },
     },
 ];
 
 const REASON: &str = "it makes a figure";
 
-fn figure<'a>(it: &Interpreter, value: &'a Value) -> Res<&'a Figure> {
+fn figure<'a>(it: &Interpreter, value: &'a Value) -> Res<&'a Arc<Figure>> {
     match value {
         Value::Figure(figure) => Ok(figure),
         _ => Err(it.expected("a figure", value).amend(|fault| fault.help("`plot`, `bubbles` and `diagram` make one"))),
@@ -135,7 +135,7 @@ fn captioned(it: &Interpreter, args: &Args, first: usize, mut plot: plot::Plot) 
 
 fn overlay(it: &mut Interpreter, args: &mut Args) -> Res {
     it.outside_recording(REASON)?;
-    let plot = |value| match figure(it, value)? {
+    let plot = |value| match &**figure(it, value)? {
         Figure::Plot(plot) => Ok(plot),
         _ => fail("only figures from `plot` can be overlaid"),
     };

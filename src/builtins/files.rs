@@ -215,12 +215,7 @@ fn flatten(it: &Interpreter, name: &str, column: &Value, table: &mut files::Tabl
         return Ok(());
     }
     let array = it.array(column)?;
-    let mut names = vec![name.to_owned()];
-    for axis in 1..array.rank() {
-        let label = |i: usize| array.labels(axis).map_or_else(|| (i + 1).to_string(), |labels| labels[i].to_string());
-        let joined = |name: &str, i| if name.is_empty() { label(i) } else { format!("{name}_{}", label(i)) };
-        names = names.iter().flat_map(|name| (0..array.shape[axis]).map(|i| joined(name, i))).collect();
-    }
+    let names = array.spread_names(name);
     for (offset, name) in names.iter().enumerate() {
         let cells = it.known(&array)?.iter().copied().skip(offset).step_by(names.len());
         let column = match array.kind {

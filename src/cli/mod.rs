@@ -8,6 +8,7 @@ mod repl;
 mod terminal;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,14 +17,20 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 
 use crate::checkpoint::{Checkpoint, Shard};
 use crate::diagnostic::{Diagnostic, Sources};
-use crate::eval::{Host, Options};
-use crate::kernels::MAX_WIDTH;
+use crate::eval::{Host, MAX_THREADS, Options};
+use crate::kernels::{Allocator, MAX_WIDTH};
 use crate::session::{Failure, Input, Session, with_stack};
 use crate::value::Value;
 use terminal::Terminal;
 
 const FAULT: u8 = 1;
 const INTERRUPTED: u8 = 130;
+
+/// The global allocator of any program that offers this command line.
+pub const ALLOCATOR: Allocator = Allocator(|| {
+    let _ = std::io::stderr().write_all(b"Error: the script needs more memory than the system gives\n");
+    std::process::exit(FAULT.into())
+});
 
 const EXAMPLES: &str = "\
 Examples:
@@ -91,7 +98,7 @@ struct RunOptions {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// How many threads to use [default: one a core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS as i64))]
     threads: Option<u16>,
     /// How many cells a thread runs at once [default: what suits the model]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_WIDTH as i64))]

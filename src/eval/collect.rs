@@ -8,7 +8,7 @@ use super::{Interpreter, Res, Subscript, Unwind};
 use crate::diagnostic::Span;
 use crate::kernels::Binary;
 use crate::syntax::ast::{Expr, Variable};
-use crate::value::{Array, Form, Pile, Value, checked_items, checked_size};
+use crate::value::{Array, Form, Value, checked_items, checked_size};
 
 /// Up to this many items are computed one by one, without a loop.
 const FEW: usize = 4;
@@ -19,14 +19,8 @@ impl Interpreter {
     /// An array if the items are numbers, booleans or arrays of one shape, and otherwise a list.
     pub fn stack_rows(&mut self, items: Vec<Value>) -> Res {
         items.iter().try_for_each(|item| self.need_shape(item))?;
-        let shape = items.first().and_then(shape_of);
-        if items.iter().any(|item| shape.is_none() || shape_of(item) != shape) {
-            return Ok(Value::list(items));
-        }
-        if !self.is_recording() {
-            let mut pile = Pile::default();
-            items.into_iter().try_for_each(|item| pile.push(item))?;
-            return Ok(pile.finish());
+        if !self.is_recording() || !Value::have_one_shape(&items) {
+            return Ok(Value::stack(items)?);
         }
         let rows: Vec<Array> = items.iter().filter_map(Value::as_array).collect();
         let Some(first) = rows.first() else { return Ok(Value::vector(vec![])) };
@@ -227,8 +221,4 @@ impl Interpreter {
             }
         }
     }
-}
-
-fn shape_of(item: &Value) -> Option<&[usize]> {
-    if let Value::Array(array) = item { Some(&array.shape) } else { item.as_number().map(|_| &[][..]) }
 }

@@ -58,6 +58,9 @@ use crate::value::{Form, Part, Record, Value, checked_text};
 /// The stack that a thread needs to evaluate anything within the limits.
 pub const STACK_SIZE: usize = 256 << 20;
 
+/// The most threads that a session may be asked to use.
+pub const MAX_THREADS: usize = 1024;
+
 /// How the interpreter reaches the outside.
 pub trait Host: Send + Sync {
     /// Whole lines of results. An error ends the run.
@@ -73,6 +76,10 @@ pub trait Host: Send + Sync {
     /// What figures are drawn for.
     fn screen(&self) -> crate::figures::Screen {
         crate::figures::Screen::default()
+    }
+    /// Takes a figure to show in its own way, or leaves it to be printed as text.
+    fn show(&self, _figure: &Arc<crate::figures::Figure>) -> bool {
+        false
     }
     /// Polled often: whether to abandon the run.
     fn interrupted(&self) -> bool {
@@ -336,7 +343,31 @@ impl Interpreter {
         Ok(())
     }
 
-    fn reseed(&mut self, seed: u64) {
+    /// Shows a figure. Among what a cell prints, it can only be text.
+    pub fn show_figure(&mut self, figure: &Arc<crate::figures::Figure>) -> Res<()> {
+        self.outside_recording("it prints")?;
+        if self.printed.is_none() && self.host().show(figure) {
+            return Ok(());
+        }
+        self.print(&(self.show(&Value::Figure(figure.clone())) + "\n"))
+    }
+
+    /// Changes the options between scripts. The number of threads stays.
+    pub fn options_mut(&mut self) -> &mut Options {
+        &mut self.shared_mut().options
+    }
+
+    /// For a forked process, which has none of its parent's threads: new ones start when they are needed.
+    pub fn forget_threads(&mut self) {
+        std::mem::forget(self.shared_mut().pool.take());
+    }
+
+    fn shared_mut(&mut self) -> &mut Shared {
+        Arc::get_mut(&mut self.shared).expect("between scripts, no cell is running")
+    }
+
+    /// As the statement `seed`.
+    pub fn reseed(&mut self, seed: u64) {
         self.seed = self.shared.options.seed.unwrap_or(seed);
         self.stream = first_stream(self.seed);
         self.shared.seed_unreported.store(false, Ordering::Relaxed);
@@ -355,7 +386,7 @@ impl Interpreter {
 
     /// For a loop whose rounds take nanoseconds.
     fn check_interrupt_at(&self, round: usize) -> Res<()> {
-        if round % (1 << 16) == 0 { self.check_interrupt() } else { Ok(()) }
+        if round.is_multiple_of(1 << 16) { self.check_interrupt() } else { Ok(()) }
     }
 }
 

@@ -33,6 +33,7 @@ pub use allocator::Allocator;
 pub use bank::{Bank, Call, Place};
 pub use chain::fusable;
 pub use eager::{apply, scalar, scatter};
+pub use memory::reserve;
 pub use op::*;
 pub(crate) use step::each_lane;
 pub use stream::Stream;

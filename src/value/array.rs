@@ -185,6 +185,18 @@ impl Array {
         if let Data::Many(numbers) = &mut self.data { Some(Arc::make_mut(numbers)) } else { None }
     }
 
+    /// What the elements of a row are called, once a column of this name is spread over a column for each.
+    pub fn spread_names(&self, name: &str) -> Vec<String> {
+        let mut names = vec![name.to_owned()];
+        for axis in 1..self.rank() {
+            let label =
+                |i: usize| self.labels(axis).map_or_else(|| (i + 1).to_string(), |labels| labels[i].to_string());
+            let joined = |name: &str, i| if name.is_empty() { label(i) } else { format!("{name}_{}", label(i)) };
+            names = names.iter().flat_map(|name| (0..self.shape[axis]).map(|i| joined(name, i))).collect();
+        }
+        names
+    }
+
     pub fn describe(&self) -> String {
         let noun = if self.kind == Kind::Boolean { "boolean" } else { "number" };
         match self.shape[..] {

@@ -90,6 +90,28 @@ fn split<'a>(row: &'a Array, count: usize, numbers: &'a [f64]) -> impl Iterator<
     (0..count).map(move |i| row.with_data(numbers[i * size..(i + 1) * size].to_vec()).into())
 }
 
+impl Value {
+    /// Whether the items are all numbers, booleans or arrays, of one shape.
+    pub fn have_one_shape(items: &[Value]) -> bool {
+        let shape = items.first().and_then(shape_of);
+        items.iter().all(|item| shape.is_some() && shape_of(item) == shape)
+    }
+
+    /// What `[ ]` makes of known items: an array if they have one shape, and otherwise a list.
+    pub fn stack(items: Vec<Value>) -> Result<Value, Diagnostic> {
+        if !Value::have_one_shape(&items) {
+            return Ok(Value::list(items));
+        }
+        let mut pile = Pile::default();
+        items.into_iter().try_for_each(|item| pile.push(item))?;
+        Ok(pile.finish())
+    }
+}
+
+fn shape_of(item: &Value) -> Option<&[usize]> {
+    if let Value::Array(array) = item { Some(&array.shape) } else { item.as_number().map(|_| &[][..]) }
+}
+
 impl Array {
     /// The kind and labels that this array and another of its shape have once they are stacked.
     pub fn in_common_with(&self, other: &Array) -> Result<Array, Diagnostic> {

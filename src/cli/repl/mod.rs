@@ -2,7 +2,6 @@
 
 mod commands;
 mod editor;
-mod shadows;
 mod transcript;
 
 use std::io::{IsTerminal, stdin, stdout};
@@ -14,6 +13,7 @@ use super::{FAULT, INTERRUPTED, RunOptions};
 use crate::diagnostic::Diagnostic;
 use crate::eval::{Host, Options};
 use crate::session::{Failure, Input, Session};
+use crate::shadows;
 use crate::syntax::is_incomplete;
 use crate::syntax::lexer::{Kind, tokens};
 use crate::value::Value;

@@ -1,0 +1,160 @@
+//! The pieces from which `_inward.py` builds values.
+
+use std::hash::BuildHasher;
+
+use arcstr::ArcStr;
+use pyo3::buffer::PyBuffer;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString};
+use rustc_hash::FxBuildHasher;
+
+use crate::diagnostic::Diagnostic;
+use crate::kernels::reserve;
+use crate::value::{Array, Form, Kind, Record, Value, checked_items, checked_size, checked_text};
+
+/// How many strings are remembered to be shared, since a column holds the same few again and again.
+const REMEMBERED: usize = 1 << 10;
+
+/// A value on its way to a script.
+#[pyclass(frozen, from_py_object, module = "netrig._native")]
+#[derive(Clone)]
+pub struct Given(pub Value);
+
+pub fn refusal(fault: Diagnostic) -> PyErr {
+    PyValueError::new_err(fault.help.map_or(fault.message.clone(), |help| format!("{}; {help}", fault.message)))
+}
+
+fn checked(value: Value) -> PyResult<Given> {
+    value.check_extent().map_err(refusal)?;
+    Ok(Given(value))
+}
+
+fn text(text: &str) -> PyResult<Value> {
+    checked_text(text.len()).map_err(refusal)?;
+    Ok(Value::text(text))
+}
+
+fn fields(fields: Vec<(String, Given)>) -> PyResult<Record> {
+    Record::table(fields.into_iter().map(|(name, value)| (name.into(), value.0)).collect()).map_err(refusal)
+}
+
+#[pymethods]
+impl Given {
+    #[staticmethod]
+    fn none() -> Given {
+        Given(Value::None)
+    }
+
+    #[staticmethod]
+    fn number(x: f64) -> Given {
+        Given(x.into())
+    }
+
+    #[staticmethod]
+    fn boolean(x: bool) -> Given {
+        Given(x.into())
+    }
+
+    #[staticmethod]
+    fn text(x: &str) -> PyResult<Given> {
+        text(x).map(Given)
+    }
+
+    /// Refuses a shape before any memory is spent on it.
+    #[staticmethod]
+    fn check_shape(shape: Vec<usize>) -> PyResult<()> {
+        checked_size(&shape).map(drop).map_err(refusal)
+    }
+
+    /// From a flat buffer.
+    #[staticmethod]
+    fn array(buffer: &Bound<'_, PyAny>, shape: Vec<usize>, boolean: bool) -> PyResult<Given> {
+        let size = checked_size(&shape).map_err(refusal)?;
+        let mut numbers = reserve(size);
+        numbers.resize(size, 0.0);
+        if size > 0 {
+            PyBuffer::get(buffer)?.copy_to_slice(buffer.py(), &mut numbers)?;
+        }
+        Ok(Given(Array::new(&shape, if boolean { Kind::Boolean } else { Kind::Number }, numbers).into()))
+    }
+
+    /// Takes one entry an axis.
+    fn labelled(&self, labels: Vec<Option<Vec<String>>>) -> PyResult<Given> {
+        let refuse = |message: String| Err(PyValueError::new_err(message));
+        let Some(array) = self.0.as_array() else {
+            return refuse(format!("only numbers and booleans can have labels, and this is {}", self.0.describe()));
+        };
+        let fits =
+            |(names, len): (&Option<Vec<String>>, &usize)| names.as_ref().is_none_or(|names| names.len() == *len);
+        if labels.len() != array.rank() || !labels.iter().zip(&array.shape).all(fits) {
+            return refuse(format!("these labels do not fit {}", array.describe()));
+        }
+        let labels = labels.into_iter().map(|names| Some(names?.into_iter().map(ArcStr::from).collect()));
+        Ok(Given(array.labelled(labels).into()))
+    }
+
+    /// A list of texts; `None` if any item is something else.
+    #[staticmethod]
+    fn texts(items: &Bound<'_, PyList>) -> PyResult<Option<Given>> {
+        let mut recent: Vec<Option<(Bound<'_, PyAny>, Value)>> =
+            vec![None; REMEMBERED.min(items.len()).next_power_of_two()];
+        let (mut texts, last) = (Vec::with_capacity(checked_items(items.len()).map_err(refusal)?), recent.len() - 1);
+        for item in items {
+            texts.push(match &mut recent[(item.as_ptr().addr() >> 4) & last] {
+                Some((seen, value)) if seen.is(&item) => value.clone(),
+                slot => {
+                    let Ok(string) = item.cast::<PyString>() else { return Ok(None) };
+                    let value = text(string.to_str()?)?;
+                    slot.insert((item, value)).1.clone()
+                }
+            });
+        }
+        Ok(Some(Given(Value::list(texts))))
+    }
+
+    /// A list of texts, from their UTF-8 laid end to end and the offsets between them.
+    #[staticmethod]
+    fn packed(py: Python<'_>, bytes: &[u8], offsets: PyBuffer<i64>) -> PyResult<Given> {
+        let offsets = offsets.to_vec(py)?;
+        checked_items(offsets.len() - 1).map_err(refusal)?;
+        let mut recent = vec![Value::None; REMEMBERED];
+        let mut texts = Vec::with_capacity(offsets.len());
+        for &[start, end] in offsets.array_windows() {
+            let own = bytes.get(start as usize..end as usize).ok_or_else(|| PyValueError::new_err("bad offsets"))?;
+            let slot = &mut recent[FxBuildHasher.hash_one(own) as usize % REMEMBERED];
+            if slot.as_text().is_none_or(|seen| seen.as_bytes() != own) {
+                *slot = text(str::from_utf8(own).map_err(|error| PyValueError::new_err(error.to_string()))?)?;
+            }
+            texts.push(slot.clone());
+        }
+        Ok(Given(Value::list(texts)))
+    }
+
+    /// The items of this list at these positions, which start at 0.
+    fn take(&self, py: Python<'_>, positions: PyBuffer<i32>) -> PyResult<Given> {
+        let (levels, positions) = (self.0.as_list().unwrap_or_default(), positions.to_vec(py)?);
+        checked_items(positions.len()).map_err(refusal)?;
+        if positions.iter().any(|&position| position as usize >= levels.len()) {
+            return Err(PyValueError::new_err("a category's code is out of range"));
+        }
+        Ok(Given(Value::list(positions.iter().map(|&position| levels[position as usize].clone()).collect())))
+    }
+
+    #[staticmethod]
+    fn stack(items: Vec<Given>) -> PyResult<Given> {
+        checked(Value::stack(items.into_iter().map(|item| item.0).collect()).map_err(refusal)?)
+    }
+
+    #[staticmethod]
+    fn record(named: Vec<(String, Given)>) -> PyResult<Given> {
+        let Record { names, values, .. } = fields(named)?;
+        checked(Record::named(Form::Plain, names, values).into())
+    }
+
+    /// The columns have equal numbers of rows.
+    #[staticmethod]
+    fn table(columns: Vec<(String, Given)>) -> PyResult<Given> {
+        checked(fields(columns)?.into())
+    }
+}
