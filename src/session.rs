@@ -172,6 +172,18 @@ impl Session {
         self.interpreter.restore(snapshot);
     }
 
+    /// A session that stands as this one does, to go on with if this one cannot be waited for.
+    pub fn spare(&self, host: Arc<dyn Host>) -> Session {
+        Session {
+            sources: self.sources.clone(),
+            interpreter: self.interpreter.spare(host),
+            builtins: self.builtins.clone(),
+            prelude: self.prelude.clone(),
+            names: self.names.clone(),
+            lineage: self.lineage.clone(),
+        }
+    }
+
     /// Checks syntax, names and argument lists, and runs nothing.
     pub fn check(&mut self, input: &Input) -> Result<(), Failure> {
         let names = self.names.clone();

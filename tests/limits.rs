@@ -182,6 +182,62 @@ fn values_at_the_limits_are_accepted() {
     assert_eq!(common::run(&Input::text("script", script), common::seeded(1)).output(), "[[none]] 3000\n");
 }
 
+#[test]
+fn a_cell_that_never_ends_does_not_hide_an_earlier_fault() {
+    let header = "fn spin(on) { while on and draw(uniform()) < 2 { } }\nfn fault(on) { [1][1 + on] }\n";
+    let cases = [
+        // The faulty lane has stopped, or waits at the end of the loop.
+        ("sweep i in 1..40 { let x = fault(i == 3); spin(i > 3); x }", "i = 3"),
+        ("sweep i in 1..40 { spin(i > 3); fault(i == 3) }", "i = 3"),
+        (
+            "sweep i in 1..2000 { for t in 1..ceil(100 * draw(uniform())) { }; spin(i == 900); fault(i == 70) }",
+            "i = 70",
+        ),
+        // Another thread runs the endless cell by itself, or an experiment inside it.
+        ("sweep i in 1..2 { for t in 1..1e4 { }; spin(i == 2); fault(i == 1) }", "i = 1"),
+        ("sweep i in 1..2 { for t in 1..1e4 { }; sum(replicate 40 { spin(i == 2); 1 }) + fault(i == 1) }", "i = 1"),
+        // The cells of one word are one task, which cannot be recorded in the second case.
+        ("sweep i in 1..8, w in [\"a\", \"b\", \"c\"] { spin(i > 1); fault(w == \"c\") }", "i = 1, w = \"c\""),
+        (
+            "sweep i in 1..99, w in [\"a\", \"b\", \"c\"] { print(i); spin(i > 1); fault(w == \"c\") }",
+            "i = 1, w = \"c\"",
+        ),
+    ];
+    std::thread::scope(|scope| {
+        for (code, cell) in cases {
+            scope.spawn(move || {
+                let input = Input::text("script", &format!("{header}let runs = {code}"));
+                let eager = common::run(&input, Options { eager: true, threads: Some(1), ..common::seeded(1) });
+                assert!(eager.result.as_ref().unwrap_err().contains(cell), "{eager:?}");
+                for (threads, lanes, keen) in
+                    [(1, None, false), (2, Some(5), true), (2, Some(1), true), (1, Some(64), true)]
+                {
+                    let other =
+                        common::run(&input, Options { threads: Some(threads), lanes, keen, ..common::seeded(1) });
+                    assert_eq!((&other.printed, &other.result), (&eager.printed, &eager.result), "{code}");
+                }
+            });
+        }
+    });
+}
+
+/// Keen cells give way whenever they hold up an earlier one.
+#[test]
+fn cells_that_give_way_give_the_same_results() {
+    let code = "to_json(sweep i in 1..70, w in [\"a\", \"b\"] {
+        let x = 0
+        for t in 1..(if draw(bernoulli(0.1)) { 3000 } else { 3 }) { x += sum(draw(uniform(), 50)) }
+        if draw(bernoulli(0.05)) { print(i, w) }
+        x
+    })";
+    let run = |options| common::run(&Input::text("script", code), options);
+    let eager = run(Options { eager: true, ..common::seeded(1) });
+    for (threads, lanes) in [(1, 32), (2, 5), (3, 1)] {
+        let keen = run(Options { threads: Some(threads), lanes: Some(lanes), keen: true, ..common::seeded(1) });
+        assert_eq!((keen.output(), &keen.result), (eager.output(), &eager.result));
+    }
+}
+
 /// Asks to stop once it has been asked so many times.
 struct Impatient(AtomicUsize);
 

@@ -91,6 +91,36 @@ fn control_c_undoes_a_long_replicate_and_keeps_the_rest() {
     assert_eq!(screen.enter("sum(replicate 100 { 1 })"), "100");
 }
 
+/// Reading a pipe that stays empty never looks at Ctrl-C, as one large operation does not.
+#[test]
+fn control_c_does_not_wait_for_an_operation_to_end() {
+    let home = tempfile::tempdir().unwrap();
+    assert!(Command::new("mkfifo").args(["pipe.net", "other.net"]).current_dir(&home).status().unwrap().success());
+    let interrupt = |screen: &mut Screen, pipe: &str| {
+        // This returns once netrig has the other end.
+        let held = std::fs::File::options().write(true).open(home.path().join(pipe)).unwrap();
+        screen.press("\x03");
+        screen.until("Interrupted");
+        held
+    };
+    let mut screen = Screen::repl(home.path());
+    screen.enter("use race; let kept = draw(uniform(2, 3))");
+    screen.press("use \"pipe.net\"; kept = 0\r");
+    let held = interrupt(&mut screen, "pipe.net");
+    screen.until(READY);
+    assert_eq!(
+        screen.enter("network n { input a: 1 }; print(kept > 2, len(letters), n().semiring)"),
+        "true 8 strength"
+    );
+    // The input that was left behind now ends, and changes nothing.
+    drop(held);
+    assert_eq!(screen.enter("sum(replicate 100 { kept > 2 })"), "100");
+
+    let mut screen = Screen::open(&["run", "other.net"], home.path(), "1");
+    let _held = interrupt(&mut screen, "other.net");
+    assert_eq!(screen.status(), 130);
+}
+
 #[test]
 fn printed_lines_erase_the_bar_and_control_c_gives_130() {
     let home = tempfile::tempdir().unwrap();

@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, IsTerminal, Write, stderr, stdout};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use terminal_size::{Height, Width, terminal_size_of};
@@ -15,43 +15,48 @@ use crate::session::{Failure, Session};
 use crate::value::display::Room;
 use crate::value::{Value, display};
 
-/// How long a command has to stop by itself after Ctrl-C. It may be waiting on a pipe.
-const GRACE: Duration = Duration::from_secs(2);
+/// How long a script has to stop by itself after Ctrl-C. It may be deep in one large operation, or waiting on a pipe.
+pub const GRACE: Duration = Duration::from_millis(80);
 /// For a terminal that does not tell its size.
 const USUAL_ROOM: Room = Room { columns: 80, rows: 24 };
 /// The lines around a value: the input, a heading, a note and the next prompt.
 const MARGIN: usize = 4;
 
+/// How often Ctrl-C has been pressed.
+static PRESSES: AtomicUsize = AtomicUsize::new(0);
+/// Someone is at the prompt, whose session Ctrl-C must never end.
+static INTERACTIVE: AtomicBool = AtomicBool::new(false);
+
 pub struct Terminal {
-    interrupted: AtomicBool,
-    /// Someone is at the prompt, whose session Ctrl-C must never end.
-    interactive: AtomicBool,
+    /// The presses that are past and done with.
+    forgotten: AtomicUsize,
     shows_progress: bool,
 }
 
 impl Terminal {
     pub fn new() -> Arc<Terminal> {
-        let terminal = Arc::new(Terminal {
-            interrupted: AtomicBool::new(false),
-            interactive: AtomicBool::new(false),
-            shows_progress: takes_escapes(stderr()),
-        });
-        let handle = terminal.clone();
-        // Without a handler, Ctrl-C still ends the process.
-        let _ = ctrlc::set_handler(move || {
-            handle.interrupted.store(true, Relaxed);
-            if !handle.interactive.load(Relaxed) {
+        // Without a handler, Ctrl-C still ends the process. Only the first is set.
+        let _ = ctrlc::set_handler(|| {
+            PRESSES.fetch_add(1, Relaxed);
+            if !INTERACTIVE.load(Relaxed) {
                 std::thread::sleep(GRACE);
+                // Saying so could block, as the script may have.
+                let _ = std::thread::Builder::new().spawn(|| tell("Interrupted\n"));
+                std::thread::sleep(GRACE / 8);
                 std::process::exit(INTERRUPTED.into());
             }
         });
-        terminal
+        Arc::new(Terminal { forgotten: AtomicUsize::new(0), shows_progress: takes_escapes(stderr()) })
     }
 
     /// Forgets any earlier Ctrl-C. From now on, one only abandons the work in hand.
     pub fn attend(&self) {
-        self.interactive.store(true, Relaxed);
-        self.interrupted.store(false, Relaxed);
+        INTERACTIVE.store(true, Relaxed);
+        self.forgotten.store(PRESSES.load(Relaxed), Relaxed);
+    }
+
+    pub fn is_attended(&self) -> bool {
+        INTERACTIVE.load(Relaxed)
     }
 
     /// Writes results from outside a script.
@@ -95,7 +100,7 @@ impl Host for Terminal {
     }
 
     fn progress(&self, done: usize, total: usize) {
-        if self.shows_progress {
+        if self.shows_progress && (done >= total || !self.interrupted()) {
             progress::report(done, total);
         }
     }
@@ -105,7 +110,7 @@ impl Host for Terminal {
     }
 
     fn interrupted(&self) -> bool {
-        self.interrupted.load(Relaxed)
+        PRESSES.load(Relaxed) != self.forgotten.load(Relaxed)
     }
 }
 

@@ -180,8 +180,8 @@ impl Interpreter {
         self.set_local(last_slot, last.into());
         let inputs = self.inputs_for(entry).expect("the program was found for this state");
         let inputs: Vec<&[f64]> = inputs.iter().filter_map(|data| data.known()).collect();
-        let (stream, host) = (self.stream, self.host());
-        entry.program.run(&inputs, 1, &mut |_, _| stream, &|| host.interrupted()).ok_or(Unwind::Interrupted)
+        let stream = self.stream;
+        entry.program.run(&inputs, 1, &mut |_, _| stream, &|| self.must_stop()).ok_or(Unwind::Interrupted)
     }
 }
 

@@ -24,6 +24,7 @@ mod index;
 mod location;
 mod loops;
 mod operators;
+mod order;
 mod pace;
 mod patterns;
 mod ragged;
@@ -215,6 +216,8 @@ pub struct Interpreter {
     saturated: bool,
     /// An enclosing loop or experiment reports progress.
     watched: bool,
+    /// In a cell: whether its result is still wanted.
+    watch: Option<Arc<order::Watch>>,
     keeper: Option<resume::Keeper>,
     /// It is evaluating a loss.
     isolated: bool,
@@ -265,6 +268,7 @@ impl Interpreter {
             printed: None,
             saturated: false,
             watched: false,
+            watch: None,
             keeper: None,
             isolated: false,
             no_draws: None,
@@ -275,6 +279,17 @@ impl Interpreter {
             next_collection: 0,
             sites: FxHashMap::default(),
         }
+    }
+
+    /// An interpreter that stands as this one does between scripts, and shares nothing that changes.
+    pub fn spare(&self, host: Arc<dyn Host>) -> Interpreter {
+        let own = &self.shared;
+        let mut spare = Interpreter::new(self.builtins().map(|(builtin, _)| builtin), own.options.clone(), host);
+        spare.restore(self.snapshot());
+        spare.offer_default_semiring(&self.default_semiring());
+        spare.shared.seed_unreported.store(own.seed_unreported.load(Ordering::Relaxed), Ordering::Relaxed);
+        lock(&spare.shared.folders).clone_from(&lock(&own.folders));
+        spare
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -380,8 +395,12 @@ impl Interpreter {
         }
     }
 
+    fn must_stop(&self) -> bool {
+        self.shared.host.interrupted() || self.watch.as_ref().is_some_and(|watch| watch.says_stop())
+    }
+
     pub fn check_interrupt(&self) -> Res<()> {
-        if self.shared.host.interrupted() { Err(Unwind::Interrupted) } else { Ok(()) }
+        if self.must_stop() { Err(Unwind::Interrupted) } else { Ok(()) }
     }
 
     /// For a loop whose rounds take nanoseconds.

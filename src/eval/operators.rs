@@ -132,10 +132,10 @@ impl Interpreter {
         if bands <= 1 {
             return Ok(None);
         }
-        let (host, band) = (self.host(), rows.div_ceil(bands) * len);
+        let band = rows.div_ceil(bands) * len;
         let run = |a: &[f64]| {
             let op = Op::Product { pairing, rows: a.len() / len, len, columns };
-            (!host.interrupted()).then(|| kernels::apply(&op, &[a, w], &mut Stream::derive(0, 0.0))).flatten()
+            (!self.must_stop()).then(|| kernels::apply(&op, &[a, w], &mut Stream::derive(0, 0.0))).flatten()
         };
         let parts: Option<Vec<Vec<f64>>> = match pool {
             Some(pool) => pool.install(|| a.par_chunks(band).map(run).collect()),

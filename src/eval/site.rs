@@ -21,6 +21,7 @@ pub(super) struct Site {
     pub lanes: AtomicUsize,
     pub refills: AtomicBool,
     pub cold_until: AtomicU64,
+    pub patience: super::order::Patience,
     pub needs_first_round: AtomicBool,
     /// One bit for each factor of a sweep that its programs need to know.
     pub fixed_factors: AtomicU64,

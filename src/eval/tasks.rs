@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -10,12 +10,14 @@ use rayon::prelude::*;
 
 use super::cache::Entry;
 use super::cells::{Cells, Group, Plan};
+use super::order::{Order, Task, Watch};
 use super::pace::Pace;
 use super::resume::Keeper;
 use super::site::Site;
 use super::{Interpreter, Res, STACK_SIZE, Unwind, lock, output_failure};
 use crate::checkpoint::{Experiment, Files, Journal, Results, Single, Spoken, Trail};
 use crate::kernels::Stream;
+use crate::lanes::Progress;
 use crate::value::{Data, Value};
 
 /// Fewer element operations than this are not worth a thread.
@@ -84,7 +86,7 @@ impl Interpreter {
         let threads = if self.saturated { 1 } else { self.shared.threads };
         // The outermost experiment is cut finer, to report progress and pass on what it prints.
         let pieces = if self.watched && threads == 1 { 1 } else { 16 * threads }.div_ceil(plan.groups.len().max(1));
-        let mut tasks = vec![];
+        let mut tasks = BTreeMap::new();
         for (i, group) in plan.groups.iter().enumerate() {
             let len = plan.len(i);
             let size = match &group.program {
@@ -96,10 +98,9 @@ impl Interpreter {
                 }
                 None => len.div_ceil(4 * pieces).clamp(1, 1 << 12),
             };
-            tasks.extend((0..len).step_by(size).map(|start| (i, start..len.min(start + size))));
+            tasks.extend((0..len).step_by(size).map(|start| (plan.cell(i, start), (i, start..len.min(start + size)))));
         }
-        tasks.sort_by_key(|(group, members)| plan.cell(*group, members.start));
-        let unfinished = tasks.iter().map(|(group, members)| plan.cell(*group, members.start)).collect();
+        let (unfinished, workers) = (tasks.keys().copied().collect(), threads.min(tasks.len()));
         let ledger = Mutex::new(Ledger { unfinished, printed, fault: None, done: 0 });
         let total = plan.cells();
         let run = Run {
@@ -109,8 +110,8 @@ impl Interpreter {
             site,
             key,
             ledger,
-            first_fault: AtomicUsize::new(usize::MAX),
             tasks: tasks.len(),
+            order: Arc::new(Order::new(tasks)),
             total,
             storing,
         };
@@ -118,15 +119,13 @@ impl Interpreter {
         if !self.watched {
             self.host().progress(0, total);
         }
-        let next = AtomicUsize::new(0);
         let work = |_| {
-            let mut done = vec![];
-            while let Some((group, members)) = tasks.get(next.fetch_add(1, Relaxed)) {
-                run.task(*group, members.clone(), &mut done);
+            let (mut done, mut left) = (vec![], None);
+            while let Some(task) = run.order.exchange(left) {
+                left = run.step(task, &mut done);
             }
             done
         };
-        let workers = threads.min(tasks.len());
         let done: Vec<Done> = match (workers > 1).then(|| self.pool()).flatten() {
             Some(pool) => pool.install(|| (0..workers).into_par_iter().flat_map_iter(work).collect()),
             None => work(0),
@@ -153,8 +152,7 @@ struct Run<'a> {
     site: &'a Site,
     key: u64,
     ledger: Mutex<Ledger>,
-    /// Cells after this one need not run.
-    first_fault: AtomicUsize,
+    order: Arc<Order>,
     tasks: usize,
     /// How many cells are to be computed.
     total: usize,
@@ -180,34 +178,34 @@ impl Step {
 }
 
 impl Run<'_> {
-    fn task(&self, group: usize, mut members: Range<usize>, all: &mut Vec<Done>) {
+    /// Does all of a task or its start, and gives what is left, with its first cell.
+    fn step(&self, (group, mut members): Task, all: &mut Vec<Done>) -> Option<(usize, Task)> {
         let cell_of = |member| self.plan.cell(group, member);
-        while !members.is_empty() {
-            let first = cell_of(members.start);
-            let size = self.pace(group).map_or(members.len(), |pace| pace.step().min(members.len()));
-            let done = Done { group, members: members.start..members.start + size, results: Results::default() };
-            let mut step = Step { done, spoken: vec![], files: Files::default() };
-            let mut fault = self.fill(&mut step, first).err();
-            let Step { mut done, mut spoken, files } = step;
-            done.results.singles.sort_by_key(|single| single.position);
-            members.start = done.members.end;
-            if let Some(Storing { experiment, .. }) = &self.storing {
-                // A cell that fails has spoken, but is not stored.
-                let finished = &spoken[..spoken.partition_point(|s| fault.as_ref().is_none_or(|(at, _)| s.cell < *at))];
-                if !done.members.is_empty() {
-                    let stored = experiment.store(done.members.clone().map(cell_of), &done.results, finished, files);
-                    fault = stored.err().map(|error| (0, error.into())).or(fault);
-                }
-                // A share has gaps. The run that gathers prints them all, in order.
-                spoken.retain(|_| experiment.shard.is_none());
+        let first = cell_of(members.start);
+        let size = self.pace(group).map_or(members.len(), |pace| pace.step().min(members.len()));
+        let done = Done { group, members: members.start..members.start + size, results: Results::default() };
+        let mut step = Step { done, spoken: vec![], files: Files::default() };
+        let mut fault = self.fill(&mut step, first).err();
+        let Step { mut done, mut spoken, files } = step;
+        done.results.singles.sort_by_key(|single| single.position);
+        members.start = done.members.end;
+        if let Some(Storing { experiment, .. }) = &self.storing {
+            // A cell that fails has spoken, but is not stored.
+            let finished = &spoken[..spoken.partition_point(|s| fault.as_ref().is_none_or(|(at, _)| s.cell < *at))];
+            if !done.members.is_empty() {
+                let stored = experiment.store(done.members.clone().map(cell_of), &done.results, finished, files);
+                fault = stored.err().map(|error| (0, error.into())).or(fault);
             }
-            let failed = fault.is_some();
-            self.report(first, members.clone().next().map(cell_of), done.members.len(), spoken, fault);
-            if failed {
-                return;
-            }
-            all.extend((!done.members.is_empty()).then_some(done));
+            // A share has gaps. The run that gathers prints them all, in order.
+            spoken.retain(|_| experiment.shard.is_none());
         }
+        let (failed, next) = (fault.is_some(), members.clone().next().map(cell_of));
+        self.report(first, next, done.members.len(), spoken, fault);
+        if failed {
+            return None;
+        }
+        all.extend((!done.members.is_empty()).then_some(done));
+        Some((next?, (group, members)))
     }
 
     fn pace(&self, group: usize) -> Option<&Pace> {
@@ -221,7 +219,7 @@ impl Run<'_> {
         ledger.unfinished.extend(next);
         ledger.printed.extend(spoken.into_iter().map(|spoken| (spoken.cell, spoken.printed)));
         ledger.done += count;
-        let mut fault = fault.filter(|(cell, _)| *cell < self.first_fault.load(Relaxed));
+        let mut fault = fault.filter(|(cell, _)| *cell < self.order.first_fault.load(Relaxed));
         if self.parent.printed.is_none() && fault.is_none() && ledger.fault.is_none() {
             let settled = ledger.unfinished.first().copied().unwrap_or(usize::MAX);
             let later = ledger.printed.split_off(&settled);
@@ -232,7 +230,7 @@ impl Run<'_> {
                 .map(|e| (0, output_failure(e)));
         }
         if let Some((cell, _)) = fault {
-            self.first_fault.store(cell, Relaxed);
+            self.order.first_fault.store(cell, Relaxed);
             ledger.fault = fault;
         }
         if !self.parent.watched && ledger.done < self.total {
@@ -245,7 +243,7 @@ impl Run<'_> {
     }
 
     fn fill(&self, step: &mut Step, first: usize) -> Result<(), Fault> {
-        let stop = || self.parent.host().interrupted() || self.first_fault.load(Relaxed) < first;
+        let stop = || self.parent.must_stop() || self.order.has_failed_before(first);
         let members = step.done.members.clone();
         let singles = match &self.plan.groups[step.done.group].program {
             _ if stop() => None,
@@ -283,13 +281,18 @@ impl Run<'_> {
         };
         let timed = self.pace(*group).map(|pace| (pace, Instant::now()));
         let overdue = || timed.is_some_and(|(pace, began)| pace.is_overdue(members.len(), began.elapsed()));
-        let batch = entry.program.run(&inputs, members.len(), &mut start, &|| stop() || overdue());
+        let batch = {
+            let mut in_order = self.cells_in_order(*group, members.clone());
+            let mut wanted = |progress| if stop() || overdue() { 0 } else { in_order(progress) };
+            entry.program.run_wanted(&inputs, members.len(), &mut start, &mut wanted)
+        };
         match (timed, &batch) {
-            (Some((pace, began)), Some(_)) => pace.finished(members.len(), began.elapsed()),
+            (Some((pace, began)), Some(batch)) => pace.finished(batch.cells, began.elapsed()),
             (Some((pace, _)), None) => pace.given_up(),
             (None, _) => {}
         }
         let batch = batch?;
+        members.end = members.start + batch.cells;
         if entry.gives_columns() {
             (results.layout, results.outputs) = (entry.result.clone(), batch.outputs);
         } else {
@@ -306,6 +309,29 @@ impl Run<'_> {
         Some(batch.trapped.iter().map(|i| members.start + i).collect())
     }
 
+    fn deadline(&self, began: Instant) -> Instant {
+        self.site.patience.deadline(began, self.parent.shared.options.keen)
+    }
+
+    /// Tells how many of the members a program should go on with, lest they hold up an earlier cell for ever.
+    fn cells_in_order(&self, group: usize, members: Range<usize>) -> impl FnMut(Progress) -> usize {
+        let (began, mut held_up) = (Instant::now(), None);
+        move |Progress { first_open, first_running }| {
+            let running = self.plan.cell(group, members.start + first_running.min(members.len() - 1));
+            if self.order.has_failed_before(running) {
+                return first_running;
+            }
+            let holds_up = first_open < first_running || self.order.has_waiting_before(running);
+            held_up.take_if(|(cell, _)| !holds_up || *cell != first_open);
+            if holds_up && held_up.get_or_insert_with(|| (first_open, self.deadline(began))).1 <= Instant::now() {
+                self.site.patience.grow();
+                held_up = None;
+                return first_running;
+            }
+            members.len()
+        }
+    }
+
     fn run_singles(&self, step: &mut Step, singles: &[usize], stop: &dyn Fn() -> bool) -> Result<(), Fault> {
         let parent = self.parent;
         let mut worker = Interpreter::resume(parent.shared.clone(), parent.snapshot());
@@ -316,7 +342,7 @@ impl Run<'_> {
             Some((storing, trail, _)) => Some(Keeper { journal: storing.journal.clone(), trail: Some(trail.clone()) }),
             None => parent.keeper.clone(),
         };
-        let mut ran = 0;
+        let (mut ran, interleaved) = (0, (self.plan.groups.len() > 1).then(Instant::now));
         let result = singles.iter().try_for_each(|&member| {
             let cell = self.plan.cell(step.done.group, member);
             if stop() {
@@ -331,7 +357,14 @@ impl Run<'_> {
             (worker.heap, worker.stream, worker.printed) =
                 (parent.heap.clone(), self.stream(cell), Some(String::new()));
             worker.enter_cell(self.cells, cell);
+            let (order, deadline) = (self.order.clone(), interleaved.map(|began| self.deadline(began)));
+            worker.watch =
+                Some(Arc::new(Watch { order, cell, deadline, gave_way: false.into(), outer: parent.watch.clone() }));
             let result = (self.cells.body)(&mut worker, cell);
+            if worker.watch.take().is_some_and(|watch| watch.gave_way.load(Relaxed)) {
+                self.site.patience.grow();
+                return Err(None);
+            }
             let printed = worker.printed.take().unwrap_or_default();
             let trail = watching.as_ref().map(|(_, trail, _)| std::mem::take(&mut *lock(trail)));
             let Trail { files, warnings } = trail.unwrap_or_default();

@@ -19,6 +19,16 @@ pub struct Batch {
     pub stream: Stream,
     /// In a run of one cell, how many rounds its first top-level loop completed.
     pub rounds: usize,
+    /// How many cells it holds: fewer than were asked for, if the rest were dropped.
+    pub cells: usize,
+}
+
+/// How a run stands. Any cell from `first_open` to just before `first_running` that has no result has trapped, or
+/// waits for later cells to leave a loop.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    pub first_open: usize,
+    pub first_running: usize,
 }
 
 /// A loop whose lanes pause so that those which have left it can take new cells.
@@ -61,7 +71,7 @@ impl Machine {
         inputs: &[&[f64]],
         count: usize,
         start: &mut dyn FnMut(usize, &mut [f64]) -> Stream,
-        stop: &dyn Fn() -> bool,
+        wanted: &mut dyn FnMut(Progress) -> usize,
     ) -> Option<Batch> {
         let code = &plan.code;
         let all = u64::MAX >> (MAX_WIDTH - plan.lanes);
@@ -74,35 +84,50 @@ impl Machine {
         self.bank.run(0..code.segments[code.start].steps.start, all);
 
         let outputs = code.outputs.iter().map(|port| vec![0.0; count * port.size]).collect();
-        let mut batch = Batch { outputs, trapped: Vec::new(), stream: Stream([0; 4]), rounds: 0 };
-        let mut run = Run { plan, stop, more: true, work: 0, rounds: 0, paused: 0, resume: 0 };
-        let mut cells = [0; MAX_WIDTH];
+        let mut batch = Batch { outputs, trapped: Vec::new(), stream: Stream([0; 4]), rounds: 0, cells: count };
+        let mut run = Run {
+            plan,
+            wanted,
+            count,
+            more: true,
+            work: 0,
+            rounds: 0,
+            paused: 0,
+            resume: 0,
+            cells: [0; MAX_WIDTH],
+            occupied: 0,
+            seen: 0,
+            first_trapped: usize::MAX,
+        };
         let mut next = 0;
-        while next < count || run.paused != 0 {
+        while next < run.count || run.paused != 0 {
             let mut fresh = 0;
-            for lane in each_lane(all & !run.paused).take(count - next) {
+            for lane in each_lane(all & !run.paused).take(run.count.saturating_sub(next)) {
                 self.begin(code, lane, next, start);
-                cells[lane] = next;
+                run.cells[lane] = next;
                 fresh |= 1 << lane;
                 next += 1;
             }
-            run.more = next < count;
-            let occupied = fresh | run.paused;
+            run.more = next < run.count;
+            run.occupied = fresh | run.paused;
             let finished = self.advance(&mut run, if fresh == 0 { None } else { Some(code.start) }, fresh)?;
             run.paused &= self.waiting[run.resume];
-            for lane in each_lane(occupied & !run.paused) {
+            for lane in each_lane(run.occupied & !run.paused) {
+                let cell = run.cells[lane];
                 if finished >> lane & 1 == 1 {
-                    self.collect(code, lane, cells[lane], &mut batch);
+                    self.collect(code, lane, cell, &mut batch);
                 } else {
-                    batch.trapped.push(cells[lane]);
+                    batch.trapped.push(cell);
+                    run.first_trapped = run.first_trapped.min(cell);
                 }
-                if cells[lane] == count - 1 {
+                if cell == count - 1 {
                     batch.stream = self.bank.stream(lane);
                 }
             }
         }
+        batch.trapped.retain(|cell| *cell < run.count);
         batch.trapped.sort_unstable();
-        Some(Batch { rounds: run.rounds, ..batch })
+        Some(Batch { rounds: run.rounds, cells: run.count, ..batch })
     }
 
     fn begin(&mut self, code: &Code, lane: usize, cell: usize, start: &mut dyn FnMut(usize, &mut [f64]) -> Stream) {
@@ -139,7 +164,7 @@ impl Machine {
             }
             run.work = run.work.saturating_add(segment.work);
             at = match segment.exit {
-                Exit::Finish => return run.poll().map(|()| active),
+                Exit::Finish => return run.poll(run.occupied, &mut self.waiting).map(|_| active),
                 _ if active == 0 => segment.idle,
                 Exit::Next => at + 1,
                 Exit::Branch { condition, otherwise } => match active & self.bank.truth(condition) {
@@ -160,7 +185,7 @@ impl Machine {
                     segment.idle
                 }
                 Exit::Repeat { head, label } => {
-                    run.poll()?;
+                    active = run.poll(active, &mut self.waiting)?;
                     run.rounds += usize::from(*counted == Some(label));
                     match refill {
                         Some(refill) if refill.label == label && run.more => {
@@ -184,7 +209,8 @@ impl Machine {
 /// What a run remembers from one pass through the code to the next.
 struct Run<'a> {
     plan: &'a Plan,
-    stop: &'a dyn Fn() -> bool,
+    wanted: &'a mut dyn FnMut(Progress) -> usize,
+    count: usize,
     /// Whether any cell has yet to begin.
     more: bool,
     /// The work of one lane since the last look at the stop signal.
@@ -193,14 +219,40 @@ struct Run<'a> {
     /// The lanes that have paused for a refill, and the segment at which they wait.
     paused: u64,
     resume: usize,
+    /// The cell of each lane that is `occupied`.
+    cells: [usize; MAX_WIDTH],
+    occupied: u64,
+    /// The lanes that have ended a round since the last look.
+    seen: u64,
+    first_trapped: usize,
 }
 
 impl Run<'_> {
-    fn poll(&mut self) -> Option<()> {
-        if self.work.saturating_mul(self.plan.code.width) < POLL_INTERVAL {
-            return Some(());
+    /// Gives those of the running lanes that go on, or nothing if no cell is wanted any more.
+    #[inline]
+    fn poll(&mut self, running: u64, waiting: &mut [u64]) -> Option<u64> {
+        self.seen |= running;
+        if self.work.saturating_mul(self.plan.code.width) >= POLL_INTERVAL {
+            self.look(waiting)?;
+            return Some(running & self.occupied);
         }
+        Some(running)
+    }
+
+    #[cold]
+    fn look(&mut self, waiting: &mut [u64]) -> Option<()> {
+        let seen = take(&mut self.seen) & self.occupied;
+        let first = |lanes| each_lane(lanes).map(|lane| self.cells[lane]).min().unwrap_or(self.count);
+        let progress =
+            Progress { first_open: first(self.occupied).min(self.first_trapped), first_running: first(seen) };
+        let wanted = (self.wanted)(progress);
         self.work = 0;
-        (!(self.stop)()).then_some(())
+        if wanted < self.count {
+            let kept = each_lane(self.occupied).filter(|lane| self.cells[*lane] < wanted);
+            self.occupied = kept.fold(0, |lanes, lane| lanes | 1 << lane);
+            waiting.iter_mut().chain([&mut self.paused]).for_each(|lanes| *lanes &= self.occupied);
+            (self.count, self.more) = (wanted, false);
+        }
+        (wanted > 0).then_some(())
     }
 }

@@ -14,6 +14,6 @@ mod tests;
 mod walk;
 
 pub use cost::UNKNOWN_TRIPS;
-pub use machine::Batch;
+pub use machine::{Batch, Progress};
 pub use program::Program;
 pub mod recorder;

@@ -6,7 +6,7 @@ use super::cost::{STEP, repeats, total};
 use super::divergence::Divergence;
 use super::graph::{Graph, Label, Node};
 use super::lower::Code;
-use super::machine::{Batch, Machine, Plan, Refill};
+use super::machine::{Batch, Machine, Plan, Progress, Refill};
 use super::passes;
 use crate::kernels::{BLOCK, MAX_WIDTH, Stream};
 
@@ -73,9 +73,20 @@ impl Program {
         start: &mut dyn FnMut(usize, &mut [f64]) -> Stream,
         stop: &dyn Fn() -> bool,
     ) -> Option<Batch> {
+        self.run_wanted(inputs, count, start, &mut |_| if stop() { 0 } else { count })
+    }
+
+    /// As [`Program::run`], but asks now and then how many of the cells are still `wanted`, and drops the others.
+    pub fn run_wanted(
+        &self,
+        inputs: &[&[f64]],
+        count: usize,
+        start: &mut dyn FnMut(usize, &mut [f64]) -> Stream,
+        wanted: &mut dyn FnMut(Progress) -> usize,
+    ) -> Option<Batch> {
         let spare = self.machines().pop();
         let mut machine = spare.unwrap_or_else(|| Machine::new(&self.plan.code));
-        let batch = machine.run(&self.plan, inputs, count, start, stop);
+        let batch = machine.run(&self.plan, inputs, count, start, wanted);
         self.machines().push(machine);
         batch
     }

@@ -1,5 +1,6 @@
 //! The REPL: inputs in, values out.
 
+mod aside;
 mod commands;
 mod editor;
 mod transcript;
@@ -126,7 +127,7 @@ impl<'a> Repl<'a> {
 
     fn run(&mut self, input: Input, echoed: bool) -> Result<Value, Failure> {
         let inherited = shadows::inherited(&self.session, &input.text);
-        let result = self.session.run(&input);
+        let result = if self.terminal.is_attended() { self.run_aside(input.clone()) } else { self.session.run(&input) };
         if self.options.explain {
             tell(&self.session.explain());
         }
