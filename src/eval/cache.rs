@@ -109,6 +109,8 @@ impl Interpreter {
         let similar_count = |cells: usize| (cells.min(256) / 2..=cells.min(256) * 2).contains(&request.cells.min(256));
         entries.retain(|entry| entry.factors == request.factors && similar_count(entry.cells));
         entries.retain(|entry| !entry.may_draw || self.no_draws.is_none());
+        // One that was recorded in a cell would hide its experiments from the checkpoint, which counts them.
+        entries.retain(|entry| !entry.nested || !self.stores_cells());
         if let Some(entry) = entries.iter().rev().find(|entry| self.inputs_for(entry).is_some()) {
             return Ok(Ok(entry.clone()));
         }

@@ -9,11 +9,14 @@ const FIRST_STEP: f64 = 2e7;
 const GROWTH: usize = 4;
 /// A step that takes so many intervals has met cells far costlier than those before, and is given up.
 const PATIENCE: u32 = 4;
+/// No later step is more than this fraction of one that was given up, or they would grow to meet those cells again.
+const RETREAT: usize = 64;
 
 pub(super) struct Pace {
     interval: Duration,
     /// Fewer cells would leave lanes idle.
     least: usize,
+    most: AtomicUsize,
     step: AtomicUsize,
     patience: AtomicU32,
 }
@@ -21,11 +24,11 @@ pub(super) struct Pace {
 impl Pace {
     pub fn new(interval: Duration, least: usize, cost: f64) -> Pace {
         let step = AtomicUsize::new((FIRST_STEP / cost.max(1.0)) as usize);
-        Pace { interval, least, step, patience: AtomicU32::new(PATIENCE) }
+        Pace { interval, least, most: usize::MAX.into(), step, patience: AtomicU32::new(PATIENCE) }
     }
 
     pub fn step(&self) -> usize {
-        (self.step.load(Relaxed) / self.least).max(1) * self.least
+        (self.step.load(Relaxed).min(self.most.load(Relaxed)) / self.least).max(1) * self.least
     }
 
     pub fn is_overdue(&self, cells: usize, spent: Duration) -> bool {
@@ -39,7 +42,8 @@ impl Pace {
     }
 
     /// Patience doubles, so that all the work given up is at most twice the last.
-    pub fn given_up(&self) {
+    pub fn given_up(&self, cells: usize) {
+        self.most.fetch_min(cells / RETREAT, Relaxed);
         self.step.store(0, Relaxed);
         self.patience.store(self.patience.load(Relaxed).saturating_mul(2), Relaxed);
     }
@@ -55,7 +59,7 @@ fn steps_come_to_take_an_interval_also_when_cells_grow_costly() {
             match (1..=cells as u32).map(|done| cell * done).find(|spent| pace.is_overdue(cells, *spent)) {
                 Some(spent) => {
                     wasted += spent;
-                    pace.given_up();
+                    pace.given_up(cells);
                 }
                 None => pace.finished(cells, cell * cells as u32),
             }

@@ -147,6 +147,31 @@ fn the_job_script_runs_as_an_array_on_an_empty_folder_and_gathers() {
     assert_like_a_plain_run(&project, &gathered, &["--set", "n=300"]);
 }
 
+/// `cluster/local-slurm.sh cluster/check.sh` does the same on a real Slurm.
+#[test]
+fn the_cluster_check_passes_with_jobs_that_run_as_they_are_submitted() {
+    const SBATCH: &str = r#"#!/usr/bin/env bash
+        echo "$*" >>"$0.calls"
+        id=$(($(wc -l <"$0.calls")))
+        while [[ $1 == --* ]]; do
+          [[ $1 == --array=1-* ]] && last=${1#*=1-}
+          shift
+        done
+        for ((i = 1; i <= last; i++)); do SLURM_ARRAY_TASK_ID=$i SLURM_ARRAY_TASK_MAX=$last "$@" >&2; done
+        ((last)) || "$@" >"netrig-$id.out" 2>"netrig-$id.log"
+        echo "$id;cluster""#;
+    let project = Project::new("");
+    project.write("bin/sbatch", SBATCH);
+    project.write("bin/squeue", "#!/bin/sh");
+    let check = concat!(env!("CARGO_MANIFEST_DIR"), "/cluster/check.sh");
+    let line = ["-c", "chmod +x bin/*; PATH=$PWD/bin:$PATH exec \"$0\"", check];
+    let ended = end(start(&project, "sh", &line, &[("NETRIG", NETRIG)]));
+    assert_eq!(ended.status, Some(0), "{ended:?}");
+    let calls = std::fs::read_to_string(project.path("bin/sbatch.calls")).unwrap();
+    let waits = calls.lines().map(|call| call.split(' ').find_map(|word| word.strip_prefix("--dependency=")));
+    assert_eq!(waits.collect::<Vec<_>>(), [None, Some("afterany:1"), Some("afterany:2")]);
+}
+
 #[test]
 fn a_shard_needs_a_checkpoint_and_a_script() {
     for line in

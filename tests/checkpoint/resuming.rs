@@ -11,9 +11,12 @@ use super::{Live, Project, Ran, varied};
 /// shards. Both must end as the uninterrupted run does, which is given.
 #[track_caller]
 fn survives(script: &str) -> Ran {
-    let project = Project::new(&format!("seed 3\n{script}"));
-    let (whole, looks) = (project.plain(), Project::new(&format!("seed 3\n{script}")).resume().looks);
+    let [direct, project, shared] = [(); 3].map(|()| Project::new(&format!("seed 3\n{script}")));
+    let whole = project.plain();
     assert!(whole.result.is_ok(), "{}", whole.result.unwrap_err());
+    let looks = direct.resume().agrees_with(&whole).looks;
+    assert_eq!(direct.resume().agrees_with(&whole).computed, 0, "{script}");
+
     for attempt in 0..6 {
         let stopped = project.run_with(varied(project.options(None), attempt), looks * (attempt + 1) / 12);
         assert!(stopped.result == whole.result || stopped.result == Err("Interrupted\n".into()), "{stopped:?}");
@@ -23,7 +26,6 @@ fn survives(script: &str) -> Ran {
     again.agrees_with(&whole);
     assert_eq!(again.computed, 0, "{script}");
 
-    let shared = Project::new(&format!("seed 3\n{script}"));
     for (n, shard) in ["1/3", "2/2", "3/3", "1/7"].into_iter().enumerate() {
         shared.run_with(varied(shared.options(Some(shard)), n), usize::MAX);
     }
@@ -105,6 +107,16 @@ fn experiments_stand_anywhere() {
         let best = fit(fn(p) => (mean_of(p.shift, 20) - mean(first)) ^ 2, { shift: 1 }, limit: 25)
         let groups = summarize(table({ g: [1, 1, 2], x: first[1..3] }), by: \"g\", fn(rows) => mean_of(sum(rows.x), 8))
         [total, paired, best, groups, draw(normal())]",
+    );
+}
+
+/// The cells of the sweep record the loop, with its experiment. A resumed run does not, as they are stored.
+#[test]
+fn a_loop_that_a_cell_has_recorded_hides_no_experiment() {
+    survives(
+        "fn total(shift) { let sum = 0; for i in 1..400 { sum += (replicate 1 { shift + draw(normal()) })[1] }; sum }
+        let inside = sweep shift in 1..3 { total(shift) }
+        [inside, [seeded(1, fn() => [total(shift), mean(replicate 5 { shift })]) for shift in 1..3]]",
     );
 }
 
