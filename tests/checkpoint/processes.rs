@@ -91,7 +91,7 @@ fn kills_at_random_moments_lose_nothing_that_was_finished() {
             let ended = end(resume(&copy, &["--set", &set]));
             assert_like_a_plain_run(&copy, &ended, &["--set", &set]);
             assert!(ended.found() >= finished, "{finished} were finished, but:\n{}", ended.err);
-            partial += usize::from(ended.found() % number("CELLS", 500) != 0);
+            partial += usize::from(!ended.found().is_multiple_of(number("CELLS", 500)));
             spare += ended.found() - finished;
             child = resume(&project, &[&["--set", &set], ways[random.next() as usize % 4]].concat());
         }

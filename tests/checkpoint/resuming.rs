@@ -182,7 +182,7 @@ fn an_interruption_keeps_every_cell_that_has_finished() {
     options.checkpoint.as_mut().unwrap().interval = Duration::MAX;
     let stopped = project.run_with(options, 137);
     let finished = stopped.printed.lines().count();
-    assert!(finished % 10 != 0, "it stops inside a task");
+    assert!(!finished.is_multiple_of(10), "it stops inside a task");
     assert_eq!(project.resume().notes, [format!("model.net:2: {finished} of 640 cells are in the checkpoint")]);
 }
 
