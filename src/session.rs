@@ -239,7 +239,13 @@ impl Session {
         let mut lineage = self.lineage.clone();
         lineage.add_scripts(&self.sources, first, scripts);
         input.given.iter().for_each(|(name, value)| lineage.add_value(&format!("param {name}"), value));
-        let origin = Origin { seed: *seed, settings: &input.settings, sources: &self.sources, first };
+        let origin = Origin {
+            given_seed: *seed,
+            seed: self.interpreter.seed(),
+            settings: &input.settings,
+            sources: &self.sources,
+            first,
+        };
         let (journal, shard) = (Arc::new(Journal::open(checkpoint, lineage, &origin)?), checkpoint.shard);
         self.interpreter.keep_journal(Some(journal.clone()));
         let result = self.execute(scripts);

@@ -81,7 +81,9 @@ pub(super) struct Manifest {
 
 /// An input, as far as a checkpoint cares.
 pub struct Origin<'a> {
-    pub seed: Option<u64>,
+    pub given_seed: Option<u64>,
+    /// The one in force.
+    pub seed: u64,
     pub settings: &'a [(String, String)],
     pub sources: &'a Sources,
     /// The first of the sources that are this input's.
@@ -96,8 +98,8 @@ impl Manifest {
         let files = own.enumerate().filter(|(i, source)| !source.library && !(1..=origin.settings.len()).contains(i));
         Manifest {
             program: checkpoint.program.clone(),
-            given_seed: origin.seed,
-            seed: origin.seed.unwrap_or(checkpoint.seed),
+            given_seed: origin.given_seed,
+            seed: origin.seed,
             earlier_inputs: lineage.inputs,
             earlier_digest: hex(lineage.digest),
             settings: origin.settings.into(),
@@ -129,7 +131,7 @@ impl Manifest {
         found.extend(self.scripts.iter().filter(is_new).map(|(name, _)| format!("{name} has changed")));
         let seed = |run: &Manifest| match run.given_seed {
             Some(seed) => format!("--seed {seed}"),
-            None => format!("no --seed (the folder's is {})", run.seed),
+            None => format!("no --seed (the session's is {})", run.seed),
         };
         let settings = |run: &Manifest| {
             let each: Vec<_> = run.settings.iter().map(|(name, text)| format!("--set {name}={text}")).collect();

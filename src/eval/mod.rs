@@ -25,7 +25,6 @@ mod location;
 mod loops;
 mod operators;
 mod order;
-mod pace;
 mod patterns;
 mod ragged;
 mod random;

@@ -62,7 +62,7 @@ impl Interpreter {
         let spoken = pieces.iter().flat_map(|piece| &piece.spoken).filter(|_| experiment.shard.is_none());
         spoken.clone().flat_map(|spoken| &spoken.warnings).for_each(|message| self.host().warn(message));
         let printed = spoken.map(|spoken| (spoken.cell, spoken.printed.clone())).collect();
-        let storing = Storing::new(journal, &experiment, &plan);
+        let storing = Storing { journal, experiment: &experiment };
         let mut done = self.run_tasks(cells, &plan, site, key, Some(storing), printed)?;
         if let Some(shard) = experiment.shard {
             experiment.finish_share()?;

@@ -1,17 +1,17 @@
 //! Cuts an experiment into tasks, and runs them on threads.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
 use super::cache::Entry;
-use super::cells::{Cells, Group, Plan};
+use super::cells::{Cells, Plan};
 use super::order::{Order, Task, Watch};
-use super::pace::Pace;
 use super::resume::Keeper;
 use super::site::Site;
 use super::{Interpreter, Res, STACK_SIZE, Unwind, lock, output_failure};
@@ -34,20 +34,8 @@ pub(super) struct Done {
 
 /// Under a checkpoint, a task is done in steps, each of which is stored.
 pub(super) struct Storing<'a> {
-    journal: &'a Arc<Journal>,
-    experiment: &'a Experiment<'a>,
-    /// One for each group that has a program.
-    paces: Vec<Option<Pace>>,
-}
-
-impl<'a> Storing<'a> {
-    pub fn new(journal: &'a Arc<Journal>, experiment: &'a Experiment, plan: &Plan) -> Storing<'a> {
-        let pace = |group: &Group| {
-            let (entry, _) = group.program.as_ref()?;
-            Some(Pace::new(experiment.interval(), full_lanes(entry), entry.program.cost()))
-        };
-        Storing { journal, experiment, paces: plan.groups.iter().map(pace).collect() }
-    }
+    pub journal: &'a Arc<Journal>,
+    pub experiment: &'a Experiment<'a>,
 }
 
 /// The fewest cells that keep a program's lanes busy.
@@ -169,11 +157,15 @@ struct Step {
     files: Files,
 }
 
-impl Step {
+impl Done {
     fn end_before(&mut self, member: usize) {
-        let Done { members, results, .. } = &mut self.done;
-        members.end = member;
-        results.singles.retain(|single| single.position < members.len());
+        let (had, kept) = (self.members.len(), member - self.members.start);
+        self.members.end = member;
+        self.results.singles.retain(|single| single.position < kept);
+        for output in &mut self.results.outputs {
+            output.truncate(output.len() / had * kept);
+            output.shrink_to_fit();
+        }
     }
 }
 
@@ -182,8 +174,7 @@ impl Run<'_> {
     fn step(&self, (group, mut members): Task, all: &mut Vec<Done>) -> Option<(usize, Task)> {
         let cell_of = |member| self.plan.cell(group, member);
         let first = cell_of(members.start);
-        let size = self.pace(group).map_or(members.len(), |pace| pace.step().min(members.len()));
-        let done = Done { group, members: members.start..members.start + size, results: Results::default() };
+        let done = Done { group, members: members.clone(), results: Results::default() };
         let mut step = Step { done, spoken: vec![], files: Files::default() };
         let mut fault = self.fill(&mut step, first).err();
         let Step { mut done, mut spoken, files } = step;
@@ -208,8 +199,9 @@ impl Run<'_> {
         Some((next?, (group, members)))
     }
 
-    fn pace(&self, group: usize) -> Option<&Pace> {
-        self.storing.as_ref()?.paces[group].as_ref()
+    /// How long a step goes on taking cells, before those that it has finished are stored.
+    fn interval(&self) -> Option<Duration> {
+        self.storing.as_ref().map(|storing| storing.experiment.interval())
     }
 
     /// A task has gone from cell `first` to cell `next`, or to its end.
@@ -244,22 +236,26 @@ impl Run<'_> {
 
     fn fill(&self, step: &mut Step, first: usize) -> Result<(), Fault> {
         let stop = || self.parent.must_stop() || self.order.has_failed_before(first);
-        let members = step.done.members.clone();
+        let (members, began) = (step.done.members.clone(), self.interval().map(|interval| (Instant::now(), interval)));
         let singles = match &self.plan.groups[step.done.group].program {
             _ if stop() => None,
             None => Some(members.clone().collect()),
             Some((entry, inputs)) => self.run_program(entry, inputs, &mut step.done, &stop),
         };
+        // To end among the singles drops what the program gave for later cells, so they get longer the longer it took.
+        let due = began.and_then(|(began, interval)| {
+            Instant::now().checked_add(interval.saturating_add(8 * began.elapsed().min(interval)))
+        });
         match singles {
-            Some(singles) => self.run_singles(step, &singles, &stop),
+            Some(singles) => self.run_singles(step, &singles, due, &stop),
             None => {
-                step.end_before(members.start);
+                step.done.end_before(members.start);
                 if stop() { Err((first, Unwind::Interrupted)) } else { Ok(()) }
             }
         }
     }
 
-    /// Gives the members that must run one by one, or nothing if it was stopped or took too long.
+    /// Gives the members that must run one by one, or nothing if it was stopped or gave way.
     fn run_program(
         &self,
         entry: &Entry,
@@ -269,7 +265,9 @@ impl Run<'_> {
     ) -> Option<Vec<usize>> {
         let Done { group, members, results } = done;
         let inputs: Vec<&[f64]> = inputs.iter().filter_map(Data::known).collect();
+        let (began, begun) = (Instant::now(), Cell::new(0));
         let mut start = |i: usize, mut values: &mut [f64]| {
+            begun.set(i + 1);
             let cell = self.plan.cell(*group, members.start + i);
             for factor in &self.plan.free {
                 let Value::Array(levels) = &factor.levels else { continue };
@@ -279,34 +277,33 @@ impl Run<'_> {
             }
             self.stream(cell)
         };
-        let timed = self.pace(*group).map(|pace| (pace, Instant::now()));
-        let overdue = || timed.is_some_and(|(pace, began)| pace.is_overdue(members.len(), began.elapsed()));
         let batch = {
             let mut in_order = self.cells_in_order(*group, members.clone());
-            let mut wanted = |progress| if stop() || overdue() { 0 } else { in_order(progress) };
-            entry.program.run_wanted(&inputs, members.len(), &mut start, &mut wanted)
+            let mut wanted = |progress| match in_order(progress) {
+                _ if stop() => 0,
+                cells if self.interval().is_some_and(|interval| began.elapsed() >= interval) => {
+                    cells.min(begun.get().max(full_lanes(entry)))
+                }
+                cells => cells,
+            };
+            entry.program.run_wanted(&inputs, members.len(), &mut start, &mut wanted)?
         };
-        match (timed, &batch) {
-            (Some((pace, began)), Some(batch)) => pace.finished(batch.cells, began.elapsed()),
-            (Some((pace, _)), None) => pace.given_up(),
-            (None, _) => {}
-        }
-        let batch = batch?;
-        members.end = members.start + batch.cells;
         if entry.gives_columns() {
             (results.layout, results.outputs) = (entry.result.clone(), batch.outputs);
         } else {
-            let finished = (0..members.len()).filter(|i| batch.trapped.binary_search(i).is_err());
+            let finished = (0..batch.cells).filter(|i| batch.trapped.binary_search(i).is_err());
             let single = |position| Single { position, value: entry.fill(&batch.outputs, position), heap: None };
             results.singles.extend(finished.map(single));
         }
-        self.site.recorded.fetch_add((members.len() - batch.trapped.len()) as u64, Relaxed);
+        self.site.recorded.fetch_add((batch.cells - batch.trapped.len()) as u64, Relaxed);
         self.site.lanes.store(entry.program.lanes(), Relaxed);
         self.site.refills.store(entry.program.refills(), Relaxed);
         if !batch.trapped.is_empty() {
             self.site.note_trap(entry);
         }
-        Some(batch.trapped.iter().map(|i| members.start + i).collect())
+        let first = members.start;
+        done.end_before(first + batch.cells);
+        Some(batch.trapped.iter().map(|i| first + i).collect())
     }
 
     fn deadline(&self, began: Instant) -> Instant {
@@ -332,14 +329,20 @@ impl Run<'_> {
         }
     }
 
-    fn run_singles(&self, step: &mut Step, singles: &[usize], stop: &dyn Fn() -> bool) -> Result<(), Fault> {
+    fn run_singles(
+        &self,
+        step: &mut Step,
+        singles: &[usize],
+        due: Option<Instant>,
+        stop: &dyn Fn() -> bool,
+    ) -> Result<(), Fault> {
         let parent = self.parent;
         let mut worker = Interpreter::resume(parent.shared.clone(), parent.snapshot());
         worker.saturated = parent.saturated || self.tasks >= 2 * parent.shared.threads;
         (worker.watched, worker.calls, worker.nesting) = (true, parent.calls, parent.nesting);
-        let watching = self.storing.as_ref().map(|storing| (storing, Arc::<Mutex<Trail>>::default(), Instant::now()));
+        let watching = self.storing.as_ref().map(|storing| (storing, Arc::<Mutex<Trail>>::default()));
         worker.keeper = match &watching {
-            Some((storing, trail, _)) => Some(Keeper { journal: storing.journal.clone(), trail: Some(trail.clone()) }),
+            Some((storing, trail)) => Some(Keeper { journal: storing.journal.clone(), trail: Some(trail.clone()) }),
             None => parent.keeper.clone(),
         };
         let (mut ran, interleaved) = (0, (self.plan.groups.len() > 1).then(Instant::now));
@@ -348,7 +351,7 @@ impl Run<'_> {
             if stop() {
                 return Err(Some((cell, Unwind::Interrupted)));
             }
-            if watching.as_ref().is_some_and(|(s, _, began)| ran > 0 && began.elapsed() >= s.experiment.interval()) {
+            if ran > 0 && due.is_some_and(|due| Instant::now() >= due) {
                 return Err(None);
             }
             worker.stack.clear();
@@ -366,7 +369,7 @@ impl Run<'_> {
                 return Err(None);
             }
             let printed = worker.printed.take().unwrap_or_default();
-            let trail = watching.as_ref().map(|(_, trail, _)| std::mem::take(&mut *lock(trail)));
+            let trail = watching.as_ref().map(|(_, trail)| std::mem::take(&mut *lock(trail)));
             let Trail { files, warnings } = trail.unwrap_or_default();
             if !printed.is_empty() || !warnings.is_empty() {
                 step.spoken.push(Spoken { cell, printed, warnings });
@@ -383,7 +386,7 @@ impl Run<'_> {
             ran += 1;
             Ok(())
         });
-        singles.get(ran).into_iter().for_each(|member| step.end_before(*member));
+        singles.get(ran).into_iter().for_each(|member| step.done.end_before(*member));
         self.site.eager_rounds.fetch_add((ran + usize::from(matches!(result, Err(Some(_))))) as u64, Relaxed);
         result.err().flatten().map_or(Ok(()), Err)
     }

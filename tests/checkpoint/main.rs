@@ -206,5 +206,5 @@ fn files_in(path: PathBuf) -> Vec<(PathBuf, Vec<u8>)> {
 /// The `n`-th of some ways to run, which cut the work differently.
 fn varied(options: Options, n: usize) -> Options {
     let (threads, lanes, eager) = [(1, None, false), (2, None, true), (2, Some(5), false), (3, Some(1), false)][n % 4];
-    Options { threads: Some(threads), lanes, eager, ..options }
+    Options { threads: Some(threads), lanes, eager, keen: lanes.is_some(), ..options }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use netrig::eval::Options;
 use netrig::session::{Input, with_stack};
 use netrig::value::Value;
 
@@ -184,6 +185,24 @@ fn an_interruption_keeps_every_cell_that_has_finished() {
     let finished = stopped.printed.lines().count();
     assert!(!finished.is_multiple_of(10), "it stops inside a task");
     assert_eq!(project.resume().notes, [format!("model.net:2: {finished} of 640 cells are in the checkpoint")]);
+}
+
+/// A task would take 200 of these cells, and only the last of them show that it will be long.
+#[test]
+fn a_program_stores_its_cells_before_its_task_ends() {
+    let project = Project::new(
+        "seed 1
+        sweep i in 1..3200 {
+          let x = 0
+          while x < 1000 or i >= 150 { x += sum(draw(uniform(), 100)) / 100 }
+          x
+        }",
+    );
+    let stopped = project.run_with(Options { lanes: Some(1), ..project.options(None) }, 400);
+    stopped.fails("Interrupted");
+    let notes = project.run_with(project.options(None), 400).notes;
+    let stored: u64 = notes[0].split(' ').nth(1).unwrap().parse().unwrap();
+    assert!((100..150).contains(&stored) && stored == stopped.computed, "{notes:?}");
 }
 
 /// As in a notebook: an input is stopped, another has a slip, and the first is run again.
