@@ -9,7 +9,7 @@ use super::chain::{self, Link, Value, fusable};
 use super::element::is_true;
 use super::memory::Buffer;
 use super::op::{Access, Op};
-use super::plan::{plan, sizes};
+use super::plan::{Located, plan, sizes};
 use super::step::{Lanes, Operand, Row, Step, Streams, StreamsOf, all_lanes, dispatch};
 use super::stream::Stream;
 use super::vector::{Eight, Vector, Wide};
@@ -38,13 +38,21 @@ pub struct Call<'a> {
     pub masked: bool,
 }
 
+/// Steps that always run together, from the one of index `first`.
+pub struct Straight<'a> {
+    pub first: usize,
+    /// The calls of each step, and for each call the index of the last step that may read its result.
+    pub steps: Vec<(Vec<Call<'a>>, Vec<usize>)>,
+}
+
 /// Its methods panic when given a place, a lane or a call that does not fit it.
 pub struct Bank {
     width: usize,
     arena: Buffer,
     arena_len: usize,
     constants: Vec<Arc<Vec<f64>>>,
-    steps: Vec<Step>,
+    /// Each with the index of the next: compiled code may do the work of several.
+    steps: Vec<(Step, usize)>,
     /// The stream of a bank of one lane.
     stream: Stream,
     streams: Box<Streams>,
@@ -89,15 +97,40 @@ impl Bank {
     /// Plans one step, and gives its index. Several calls must be `fusable` maps, whose results are
     /// all varying or all uniform.
     pub fn add(&mut self, calls: &[Call]) -> usize {
-        let step = match calls {
-            [call] if !matches!(call.op, Op::Map { .. }) => self.plan_call(call),
-            _ => self.plan_chain(calls),
+        let step = match self.locate_step(calls) {
+            Located::Chain { links, shape, width } => chain::plan(&links, &shape, width),
+            Located::Other { op, args, out, masked } => plan(op, &args, out, masked),
         };
-        self.steps.push(step);
+        self.steps.push((step, self.steps.len() + 1));
         self.steps.len() - 1
     }
 
-    fn plan_call(&self, call: &Call) -> Step {
+    /// Replaces what it can of steps that were added by machine code, where this processor has a compiler.
+    /// The results are the same, except those that no later step reads.
+    pub fn compile(&mut self, runs: &[Straight]) {
+        #[cfg(target_arch = "x86_64")]
+        if super::step::uses_avx2() {
+            let mut compiler = super::native::Compiler::new(self.mask.1.0.as_ptr());
+            for Straight { first, steps } in runs {
+                let located = steps.iter().map(|(calls, last_reads)| (self.locate_step(calls), &last_reads[..]));
+                compiler.add(*first, &located.collect::<Vec<_>>());
+            }
+            for (steps, code) in compiler.finish() {
+                self.steps[steps.start] = (code, steps.end);
+            }
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = runs;
+    }
+
+    fn locate_step<'a>(&self, calls: &[Call<'a>]) -> Located<'a> {
+        match calls {
+            [call] if !matches!(call.op, Op::Map { .. }) => self.locate_call(call),
+            _ => self.locate_chain(calls),
+        }
+    }
+
+    fn locate_call<'a>(&self, call: &Call<'a>) -> Located<'a> {
         let (needed, size) = sizes(call.op);
         assert_eq!(call.args.len(), needed.len(), "the operands do not fit {:?}", call.op);
         let args: Vec<Operand> = call.args.iter().zip(needed).map(|(&place, len)| self.locate(place, len)).collect();
@@ -108,10 +141,10 @@ impl Bank {
             _ => self.locate_result(call.out, size),
         };
         assert!(out.width >= least_width, "the result of {:?} must be varying", call.op);
-        plan(call.op, &args, out, call.masked)
+        Located::Other { op: call.op, args, out, masked: call.masked }
     }
 
-    fn plan_chain(&self, calls: &[Call]) -> Step {
+    fn locate_chain<'a>(&self, calls: &[Call<'a>]) -> Located<'a> {
         let ops: Vec<&Op> = calls.iter().map(|call| call.op).collect();
         let varies =
             calls.iter().any(|call| call.args.iter().chain([&call.out]).any(|p| matches!(p, Place::Varying(_))));
@@ -140,7 +173,7 @@ impl Bank {
             };
             links.push(Link { func: *func, args, out, masked: call.masked });
         }
-        chain::plan(&links, &chain::common_shape(ops.iter().copied()), width)
+        Located::Chain { links, shape: chain::common_shape(ops.iter().copied()), width }
     }
 
     /// Runs steps in the lanes whose bits are set, and gives those of them that faulted.
@@ -156,8 +189,14 @@ impl Bank {
         let streams =
             if self.width == 1 { StreamsOf::One(&mut self.stream) } else { StreamsOf::Many(&mut self.streams) };
         let mut lanes = Lanes { active, mask: &self.mask.1, streams };
-        // SAFETY: `add` checked each step's operands, in an arena and constants that have not moved.
-        self.steps[steps].iter_mut().fold(0, |faults, step| faults | unsafe { step.run(&mut lanes) }) & active
+        let (mut at, mut faults) = (steps.start, 0);
+        while at < steps.end {
+            let (step, next) = &mut self.steps[at];
+            // SAFETY: each step's operands were checked, in an arena and constants that have not moved.
+            faults |= unsafe { step.run(&mut lanes) };
+            at = *next;
+        }
+        faults & active
     }
 
     fn set_mask(&mut self, active: u64) {

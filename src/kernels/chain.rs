@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::BLOCK;
-use super::element::is_lengthy;
+use super::lengthy::{self, is_lengthy};
 use super::machine::{Block, Code, Form, Instruction, Source, execute};
 use super::memory::Buffer;
 use super::op::{Access, Binary, Dims, Func, Op, Unary};
@@ -34,6 +34,11 @@ fn strided_shape(op: &Op) -> Option<&Dims> {
     }
 }
 
+/// Whether it is an element-wise function of a few instructions. Only those share a chain.
+pub fn is_brief(op: &Op) -> bool {
+    matches!(op, Op::Map { func, .. } if !is_lengthy(*func))
+}
+
 /// Whether, by shape alone, a `Map` may join a chain of them.
 ///
 /// A chain runs block by block. So a place that one of its calls writes may be read by the others
@@ -42,7 +47,8 @@ pub fn fusable(chain: &[&Op], next: &Op) -> bool {
     let shape = strided_shape(next);
     matches!(next, Op::Map { .. })
         && chain.iter().all(|op| {
-            matches!(op, Op::Map { .. })
+            is_brief(op)
+                && is_brief(next)
                 && op.size() == next.size()
                 && strided_shape(op).zip(shape).is_none_or(|(a, b)| a == b)
         })
@@ -61,7 +67,7 @@ struct Loop {
     len: usize,
 }
 
-fn stride(access: &Access, shape: &[usize], axis: Option<usize>) -> usize {
+pub fn stride(access: &Access, shape: &[usize], axis: Option<usize>) -> usize {
     match (access, axis) {
         (Access::Same, Some(axis)) => shape[axis + 1..].iter().product(),
         (Access::Strided { strides, .. }, Some(axis)) => strides[axis],
@@ -111,8 +117,8 @@ impl Planner<'_> {
         (Source { start, row_stride: 0, column_stride: 0, lane_bits: 0, splat: false }, None)
     }
 
-    fn emit(&mut self, code: Code, func: Func, (source, origin): Ready) {
-        self.program.push(Instruction { code, func, source });
+    fn emit(&mut self, code: Code, (source, origin): Ready) {
+        self.program.push(Instruction { code, source });
         let strides = self.outer.iter().map(|outer| match origin {
             Some((operand, access)) => stride(access, self.shape, outer.axis) * operand.width,
             None => 0,
@@ -145,8 +151,8 @@ impl Planner<'_> {
             return ready;
         }
         let collected = self.scratch_block(position);
-        self.emit(Code::Collect, Func::Select, ready);
-        self.emit(Code::Operand, Func::Select, collected);
+        self.emit(Code::Collect, ready);
+        self.emit(Code::Operand, collected);
         collected
     }
 
@@ -155,28 +161,21 @@ impl Planner<'_> {
         let func = link.func;
         if held.is_none() {
             let first = self.ready(link.args[0], 0);
-            self.emit(if first.0.splat { Code::LoadSplat } else { Code::Load }, func, first);
+            self.emit(if first.0.splat { Code::LoadSplat } else { Code::Load }, first);
         }
         let brief = |swapped, splat| Code::of(Form { func, swapped, splat }).expect("the function is brief");
         match func {
             Func::Unary(Unary::Copy) => {}
-            Func::Unary(_) => {
-                let code = if is_lengthy(func) { Code::Lengthy } else { brief(false, false) };
-                self.emit(code, func, self.scratch_block(0));
-            }
+            Func::Unary(_) => self.emit(brief(false, false), self.scratch_block(0)),
             Func::Binary(binary) => {
                 let other = self.ready(link.args[1 - held.unwrap_or(0)], 1);
                 let swapped = held == Some(1) && !commutes(binary);
-                self.emit(
-                    if is_lengthy(func) { Code::LengthyWith } else { brief(swapped, other.0.splat) },
-                    func,
-                    other,
-                );
+                self.emit(brief(swapped, other.0.splat), other);
             }
             Func::Select => {
                 let (yes, no) = (self.ready(link.args[1], 1), self.ready(link.args[2], 2));
-                self.emit(Code::Select, func, yes);
-                self.emit(Code::Operand, func, no);
+                self.emit(Code::Select, yes);
+                self.emit(Code::Operand, no);
             }
         }
     }
@@ -210,6 +209,9 @@ pub fn plan(links: &[Link], shape: &[usize], width: usize) -> Step {
     if shape.contains(&0) {
         return Step::scalar(|_| 0);
     }
+    if is_lengthy(links[0].func) {
+        return lengthy::plan(&links[0], shape, width);
+    }
     if let Some(step) = (links.len() > 1).then(|| super::outer::plan(links, shape, width)).flatten() {
         return step;
     }
@@ -240,11 +242,7 @@ pub fn plan(links: &[Link], shape: &[usize], width: usize) -> Step {
         let in_memory = matches!(link.out, Value::Memory(_));
         if in_memory || reads(link.out, later) > usize::from(held.is_some()) {
             let to = planner.ready((link.out, &Access::Same), 0);
-            planner.emit(
-                if in_memory && link.masked && width > 1 { Code::StoreMasked } else { Code::Store },
-                link.func,
-                to,
-            );
+            planner.emit(if in_memory && link.masked && width > 1 { Code::StoreMasked } else { Code::Store }, to);
         }
     }
     let Planner { program, outer_strides, .. } = planner;
@@ -314,7 +312,7 @@ impl Kernel for Single {
     #[inline(always)]
     unsafe fn run<W: Wide>(&mut self, _: &mut Lanes) -> u64 {
         // SAFETY: every operand has this one element.
-        in_every_lane(unsafe { execute::<W, f64, 1>(&self.0.program, FIRST) })
+        in_every_lane(unsafe { execute::<f64, 1>(&self.0.program, FIRST) })
     }
 }
 
@@ -339,12 +337,12 @@ impl Kernel for AlongElements {
                     faults |= unsafe {
                         if left >= BLOCK / 2 {
                             block.len = fitting(BLOCK);
-                            execute::<W, W, { BLOCK / 4 }>(program, block)
+                            execute::<W, { BLOCK / 4 }>(program, block)
                         } else if left >= SHORT / 2 {
                             block.len = fitting(SHORT);
-                            execute::<W, W, { SHORT / 4 }>(program, block)
+                            execute::<W, { SHORT / 4 }>(program, block)
                         } else {
-                            execute::<W, f64, 1>(program, block)
+                            execute::<f64, 1>(program, block)
                         }
                     };
                     column += block.len;
@@ -376,7 +374,7 @@ impl Kernel for AcrossLanes {
                     for column in 0..walk.columns {
                         let block = Block { row, column, lane, len: BLOCK, mask };
                         // SAFETY: the element and its lanes exist.
-                        faults |= unsafe { execute::<W, W, { BLOCK / 4 }>(program, block) } << lane;
+                        faults |= unsafe { execute::<W, { BLOCK / 4 }>(program, block) } << lane;
                     }
                 }
             }

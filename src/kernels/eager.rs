@@ -3,12 +3,13 @@
 use smallvec::SmallVec;
 
 use super::chain::{self, Link, Value};
-use super::element::{brief, is_lengthy, lengthy};
+use super::element::brief;
 use super::index::Scatter;
+use super::lengthy::{self, is_lengthy};
 use super::memory;
 use super::op::{Access, Axis, Func, Op};
 use super::plan::{plan, sizes};
-use super::step::{Lanes, Operand, Row, StreamsOf, dispatch};
+use super::step::{Lanes, Operand, Row, StreamsOf};
 use super::stream::Stream;
 use super::vector::Vector;
 
@@ -17,16 +18,11 @@ const FEW: usize = 8;
 
 /// A function of single numbers, or `None` if it faults. Operands that it does not take are ignored.
 #[inline]
-pub fn scalar(func: Func, [a, b, c]: [f64; 3]) -> Option<f64> {
-    if func == Func::Select {
-        return Some(if a != 0.0 { b } else { c });
-    }
+pub fn scalar(func: Func, operands: [f64; 3]) -> Option<f64> {
     if is_lengthy(func) {
-        let mut value = [a];
-        dispatch!(W => lengthy::<W>(func, &mut value, &[b]));
-        return Some(value[0]);
+        return Some(lengthy::scalar(func, operands[0], operands[1]));
     }
-    let (value, fault) = brief(func, a, b);
+    let (value, fault) = brief(func, operands);
     (!fault.any()).then_some(value)
 }
 

@@ -3,7 +3,7 @@
 use super::element::{max, min, plain_zero};
 use super::op::{Axis, Fold};
 use super::step::{Kernel, Lanes, Operand, Step};
-use super::vector::{Eight, Four, Vector, Wide};
+use super::vector::{Eight, Four, Numbers, Vector, Wide};
 
 /// `values` and `out` are equally wide. A scan keeps every `running` value.
 pub fn plan(fold: Fold, axis: Axis, running: bool, values: Operand, out: Operand) -> Step {
@@ -12,7 +12,7 @@ pub fn plan(fold: Fold, axis: Axis, running: bool, values: Operand, out: Operand
 }
 
 #[inline(always)]
-pub fn combine<V: Vector>(fold: Fold, total: V, value: V) -> V {
+pub fn combine<V: Numbers>(fold: Fold, total: V, value: V) -> V {
     match fold {
         Fold::Sum => total.add(value),
         Fold::Product => total.mul(value),
@@ -22,7 +22,7 @@ pub fn combine<V: Vector>(fold: Fold, total: V, value: V) -> V {
 }
 
 #[inline(always)]
-pub fn finish<V: Vector>(fold: Fold, total: V) -> V {
+pub fn finish<V: Numbers>(fold: Fold, total: V) -> V {
     if matches!(fold, Fold::Min | Fold::Max) { plain_zero(total) } else { total }
 }
 

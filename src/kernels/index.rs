@@ -3,21 +3,25 @@
 use super::math::ROUNDER;
 use super::op::Axis;
 use super::step::{Kernel, Lanes, Operand, Row, Step, all_lanes, each_lane};
-use super::vector::{Vector, Wide};
+use super::vector::{Numbers, Wide};
 
-/// The offsets, as bits, of positions along an axis of `len` elements `stride` apart. A bad position
-/// gives the offset of a good one.
+/// The position that stands for any number, on an axis of `len` elements.
 #[inline(always)]
-fn offsets<V: Vector>(positions: V, len: usize, stride: usize) -> V {
-    let (one, rounder) = (V::splat(1.0), V::splat(ROUNDER));
-    let inside = one.less_equal(positions).select(positions, one).raw_min(V::splat(len as f64));
-    let index = inside.add(rounder).sub(V::splat(ROUNDER + 1.0));
-    index.mul(V::splat(stride as f64)).add(rounder).xor(rounder)
+pub fn nearest<V: Numbers>(positions: V, len: usize) -> V {
+    let one = V::splat(1.0);
+    one.less_equal(positions).select(positions.floor(), one).raw_min(V::splat(len as f64))
+}
+
+/// The offsets, as bits, of positions along an axis of `len` elements `stride` apart.
+#[inline(always)]
+fn offsets<V: Numbers>(positions: V, len: usize, stride: usize) -> V {
+    let scaled = nearest(positions, len).mul(V::splat(stride as f64));
+    scaled.add(V::splat(ROUNDER - stride as f64)).xor(V::splat(ROUNDER))
 }
 
 #[inline(always)]
 fn offset(position: f64, len: usize, stride: usize) -> usize {
-    offsets(position, len, stride).to_bits() as usize
+    ((position as i64).min(len as i64).max(1) - 1) as usize * stride
 }
 
 /// Copies `len` elements for all lanes. `from` is as wide as `to`, or uniform.

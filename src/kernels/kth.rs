@@ -3,7 +3,7 @@
 use super::element::plain_zero;
 use super::op::Axis;
 use super::step::{Kernel, Lanes, Operand, Step};
-use super::vector::{Pair, Vector, Wide, Word};
+use super::vector::{Numbers, Pair, Vector, Wide, Word};
 
 /// The largest k that is found by insertion; above it, by selection.
 const MAX_DEPTH: usize = 8;
@@ -65,7 +65,7 @@ impl Places {
                     let active = lanes.mask.get::<Pair<W>>(lane);
                     for element in 0..count {
                         let rank = Pair::<W>::load(self.ranks.at(element, lane));
-                        most = most.raw_max(rank.less_equal(Vector::splat(len)).and(active).and(rank));
+                        most = most.raw_max(rank.less_equal(Numbers::splat(len)).and(active).and(rank));
                     }
                 }
                 most.0.raw_max(most.1).store(parts.as_mut_ptr());

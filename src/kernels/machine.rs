@@ -1,16 +1,13 @@
 //! The accumulator machine that runs element-wise chains. It holds one block of values in
 //! registers, and takes it through a list of instructions.
 
-use super::BLOCK;
-use super::element::{Brief, briefs, lengthy};
+use super::element::{Brief, briefs, pick};
 use super::op::{Binary, Func, Unary};
-use super::vector::{Vector, Wide};
+use super::vector::Vector;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Instruction {
     pub code: Code,
-    /// What `Code::Lengthy` and `Code::LengthyWith` compute.
-    pub func: Func,
     pub source: Source,
 }
 
@@ -131,8 +128,6 @@ macro_rules! instruction_set {
             Collect,
             /// Picks, by the accumulator, its operand or the next instruction's.
             Select,
-            Lengthy,
-            LengthyWith,
             /// Holds a second operand for the instruction before it.
             Operand,
             $($code,)*
@@ -152,7 +147,7 @@ macro_rules! instruction_set {
         /// # Safety
         /// Each instruction's operand must exist for this block.
         #[inline(always)]
-        pub unsafe fn execute<W: Wide, V: Vector, const R: usize>(program: &[Instruction], block: Block) -> u64 {
+        pub unsafe fn execute<V: Vector, const R: usize>(program: &[Instruction], block: Block) -> u64 {
             let (mut held, mut faults) = ([V::splat(0.0); R], 0);
             let mut program = program.iter();
             while let Some(instruction) = program.next() {
@@ -174,7 +169,6 @@ macro_rules! instruction_set {
                         Code::Select => {
                             select(&mut held, block, &instruction.source, &program.next().unwrap_unchecked().source)
                         }
-                        Code::Lengthy | Code::LengthyWith => call::<W, V, R>(&mut held, block, instruction),
                         Code::Operand => {}
                         $(Code::$code => {
                             faults |= block.apply::<briefs::$brief, V, R>(&mut held, Form { func: $func, swapped: $swapped, splat: $splat }, at)
@@ -188,7 +182,7 @@ macro_rules! instruction_set {
 }
 
 instruction_set! {
-    unary: Negate Abs Sign Sqrt Not CheckNumber Require;
+    unary: Negate Abs Sign Floor Ceil Round Sqrt Not CheckNumber Require;
     binary:
     Add false Add AddSplat,
     Subtract false Subtract SubtractSplat,
@@ -244,39 +238,21 @@ unsafe fn store_masked<V: Vector, const R: usize>(held: &[V; R], block: Block, t
 #[inline(always)]
 unsafe fn select<V: Vector, const R: usize>(held: &mut [V; R], block: Block, yes: &Source, no: &Source) {
     let (yes_at, no_at) = (yes.at(block), no.at(block));
-    macro_rules! pick {
+    macro_rules! all {
         ($yes_splat:literal, $no_splat:literal) => {
             for register in 0..R {
                 // SAFETY: both operands exist.
                 let (yes, no) = unsafe {
                     (block.load::<V, R>(yes_at, $yes_splat, register), block.load::<V, R>(no_at, $no_splat, register))
                 };
-                held[register] = held[register].equal(V::splat(0.0)).select(no, yes);
+                held[register] = pick(held[register], yes, no);
             }
         };
     }
     match (yes.splat, no.splat) {
-        (false, false) => pick!(false, false),
-        (false, true) => pick!(false, true),
-        (true, false) => pick!(true, false),
-        (true, true) => pick!(true, true),
+        (false, false) => all!(false, false),
+        (false, true) => all!(false, true),
+        (true, false) => all!(true, false),
+        (true, true) => all!(true, true),
     }
-}
-
-/// Long functions work in memory, so that the machine stays small and its values in registers.
-#[inline(always)]
-unsafe fn call<W: Wide, V: Vector, const R: usize>(held: &mut [V; R], block: Block, instruction: &Instruction) {
-    const { assert!(R * V::LEN <= BLOCK) };
-    let (mut values, mut others) = (*held, std::mem::MaybeUninit::<[V; R]>::uninit());
-    // SAFETY: the operand exists, and `R` vectors are `R * V::LEN` numbers.
-    unsafe {
-        let others = if instruction.code == Code::LengthyWith {
-            load(held, block, instruction.source.at(block), instruction.source.splat);
-            std::slice::from_raw_parts(others.write(*held).as_ptr().cast(), R * V::LEN)
-        } else {
-            &[]
-        };
-        lengthy::<W>(instruction.func, std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), R * V::LEN), others);
-    }
-    *held = values;
 }

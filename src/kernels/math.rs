@@ -1,7 +1,7 @@
-//! The one `exp`, `log`, `tanh`, `logistic` and power. They use only exactly rounded operations, so they
-//! give the same bits everywhere.
+//! The one `exp`, `log`, `tanh`, `logistic`, sine and power. They use only exactly rounded operations, so
+//! they give the same bits everywhere.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E};
 
 use super::vector::Vector;
 
@@ -141,17 +141,63 @@ pub fn ordinary_power<V: Vector>(x: V, y: V) -> (V, V) {
     let (log, log_error) = split_sum(most, small.add(square_error.add(octaves_error).add(near_error).add(most_error)));
     let (power, error) = split_product(y, log);
     let (factor, scale) = exp_parts(power, Some(y.fma(log_error, error)));
-    let positive = V::splat(f64::MIN_POSITIVE).less_equal(x).and(x.less(V::splat(f64::INFINITY)));
-    (factor.add_bits(scale.shl(FRACTION_BITS)), positive.and(power.abs().less(V::splat(ORDINARY))))
+    (factor.add_bits(scale.shl(FRACTION_BITS)), is_positive(x).and(power.abs().less(V::splat(ORDINARY))))
+}
+
+/// The mask of the normal numbers above 0.
+#[inline(always)]
+fn is_positive<V: Vector>(x: V) -> V {
+    V::splat(f64::MIN_POSITIVE).less_equal(x).and(x.less(V::splat(f64::INFINITY)))
+}
+
+#[inline(always)]
+fn moderate_log<V: Vector>(x: V, shift: V) -> V {
+    let [exponent, f, small] = log_parts(x, shift);
+    exponent.fma(V::splat(LN_2), f.mul(f).fma(V::splat(-0.5), small).add(f))
 }
 
 #[inline(always)]
 pub fn log<V: Vector>(x: V) -> V {
     const LIFT: u32 = 54;
     let (zero, infinity) = (V::splat(0.0), V::splat(f64::INFINITY));
+    if !is_positive(x).not().any() {
+        return moderate_log(x, zero);
+    }
     let tiny = x.less(V::splat(f64::MIN_POSITIVE));
     let lifted = tiny.select(x.mul(V::splat((1u64 << LIFT) as f64)), x);
-    let [exponent, f, small] = log_parts(lifted, tiny.and(V::splat(LIFT.into())));
-    let finite = exponent.fma(V::splat(LN_2), small.sub(f.mul(f).mul(V::splat(0.5))).add(f));
+    let finite = moderate_log(lifted, tiny.and(V::splat(LIFT.into())));
     x.equal(zero).select(infinity.neg(), x.equal(infinity).select(x, finite)).or(zero.less_equal(x).not())
+}
+
+/// The Taylor coefficients of the sine or cosine from the power `lowest` on, highest first.
+const fn alternating<const N: usize>(lowest: usize) -> [f64; N] {
+    let (mut series, mut factorial, mut power) = ([0.0; N], 1.0, 1);
+    while power <= lowest + 2 * (N - 1) {
+        factorial *= power as f64;
+        if power >= lowest && (power - lowest).is_multiple_of(2) {
+            series[N - 1 - (power - lowest) / 2] = if power / 2 % 2 == 0 { 1.0 } else { -1.0 } / factorial;
+        }
+        power += 1;
+    }
+    series
+}
+
+/// `sin(x + quarters * pi / 2)`, and the mask of the elements where that holds: those of ordinary size.
+#[inline(always)]
+pub fn ordinary_sine<V: Vector>(x: V, quarters: u64) -> (V, V) {
+    const ORDINARY: f64 = (1 << 20) as f64;
+    /// A quarter turn, as a sum.
+    const QUARTER: [f64; 3] = [FRAC_PI_2, 6.123_233_995_736_766e-17, -1.497_384_904_859_169_8e-33];
+    let (one, size) = (V::splat(1.0), x.abs());
+    let rounded = size.fma(V::splat(FRAC_2_PI), V::splat(ROUNDER));
+    let back = V::splat(ROUNDER).sub(rounded);
+    let rest = back.fma(V::splat(QUARTER[2]), back.fma(V::splat(QUARTER[1]), back.fma(V::splat(QUARTER[0]), size)));
+    let square = rest.mul(rest);
+    let sine = polynomial(square, const { alternating::<8>(3) }).fma(square.mul(rest), rest);
+    let cosine = polynomial(square, const { alternating::<8>(2) }).fma(square, one);
+    // The lowest bit of the count of quarter turns picks the function, and the next its sign.
+    let turns = rounded.add_bits(V::splat_bits(quarters));
+    let is_even = turns.and(V::splat_bits(1)).or(one).equal(one);
+    let sign = if quarters == 0 { turns.shl(62).xor(x) } else { turns.shl(62) };
+    (is_even.select(sine, cosine).xor(sign.and(V::splat(-0.0))), size.less(V::splat(ORDINARY)))
 }

@@ -12,12 +12,16 @@ mod chain;
 mod draw;
 mod eager;
 mod element;
+mod flat;
 mod fold;
 mod index;
 mod kth;
+mod lengthy;
 mod machine;
 mod math;
 mod memory;
+#[cfg(target_arch = "x86_64")]
+mod native;
 mod op;
 mod outer;
 mod packed;
@@ -30,8 +34,8 @@ mod vector;
 mod ziggurat;
 
 pub use allocator::Allocator;
-pub use bank::{Bank, Call, Place};
-pub use chain::fusable;
+pub use bank::{Bank, Call, Place, Straight};
+pub use chain::{fusable, is_brief};
 pub use eager::{apply, scalar, scatter};
 pub use memory::reserve;
 pub use op::*;

@@ -8,7 +8,7 @@ use super::memory::Buffer;
 use super::op::{Fold, Pairing};
 use super::step::{Kernel, Lanes, Step};
 use super::tile::{Algebra, Grid, Tiling, accumulate};
-use super::vector::{Pair, Vector, Wide};
+use super::vector::{Numbers, Pair, Vector, Wide};
 
 /// The columns of a tile: two registers.
 const TILE_COLUMNS: usize = 8;

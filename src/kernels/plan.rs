@@ -2,11 +2,18 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::chain::Link;
 use super::index::{self, Concat, Gather, Scatter};
 use super::memory::Buffer;
-use super::op::{Access, Axis, Func, Op, Sampler};
+use super::op::{Access, Axis, Dims, Func, Op, Sampler};
 use super::step::{Operand, Step};
 use super::{draw, fold, kth, product};
+
+/// The calls of one step, with operands that have been checked against their sizes.
+pub enum Located<'a> {
+    Chain { links: Vec<Link<'a>>, shape: Dims, width: usize },
+    Other { op: &'a Op, args: Vec<Operand>, out: Operand, masked: bool },
+}
 
 /// Multiplies sizes, which must not wrap around: the safety of every kernel rests on them.
 fn size(lengths: &[usize]) -> usize {

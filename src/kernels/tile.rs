@@ -3,7 +3,7 @@
 use super::element::{max, min};
 use super::fold::{combine, finish};
 use super::op::{Fold, Pairing};
-use super::vector::Vector;
+use super::vector::{Numbers, Vector};
 
 /// A pairing as a type, so that each gets its own loops. Every join is symmetric, which lets a
 /// kernel take its operands in either order.
@@ -42,7 +42,7 @@ pub trait UsesAlgebra {
 
 /// Joins two values and folds them into a total.
 #[inline(always)]
-pub fn accumulate<A: Algebra, V: Vector>(total: V, a: V, b: V) -> V {
+pub fn accumulate<A: Algebra, V: Numbers>(total: V, a: V, b: V) -> V {
     let joined = match A::PAIRING {
         Pairing::MultiplySum => return a.fma(b, total),
         Pairing::AddMin | Pairing::AddMax => a.add(b),

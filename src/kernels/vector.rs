@@ -14,16 +14,9 @@ pub trait Word: Copy {
     fn shr(self, by: u32) -> Self;
 }
 
-/// `LEN` numbers. A comparison gives a mask: elements whose bits are all set or all clear.
-pub trait Vector: Word {
-    const LEN: usize;
+/// Arithmetic on each of some numbers. A comparison gives a mask: elements whose bits are all set or all clear.
+pub trait Numbers: Word {
     fn splat(value: f64) -> Self;
-    /// # Safety
-    /// `LEN` elements must be readable.
-    unsafe fn load(from: *const f64) -> Self;
-    /// # Safety
-    /// `LEN` elements must be writable.
-    unsafe fn store(self, to: *mut f64);
     fn add(self, other: Self) -> Self;
     fn sub(self, other: Self) -> Self;
     fn mul(self, other: Self) -> Self;
@@ -46,13 +39,7 @@ pub trait Vector: Word {
     fn unordered(self, other: Self) -> Self;
     /// Picks by this mask.
     fn select(self, set: Self, clear: Self) -> Self;
-    /// This mask, one bit an element.
-    fn bitmask(self) -> u64;
 
-    #[inline(always)]
-    fn any(self) -> bool {
-        self.bitmask() != 0
-    }
     /// `select`, for a result that goes back where `old` came from. The compiler would turn that
     /// into a masked store, which on some processors takes six times as long.
     #[inline(always)]
@@ -74,6 +61,23 @@ pub trait Vector: Word {
     #[inline(always)]
     fn neg(self) -> Self {
         self.xor(Self::splat(-0.0))
+    }
+}
+
+/// `LEN` numbers that are at hand.
+pub trait Vector: Numbers {
+    const LEN: usize;
+    /// # Safety
+    /// `LEN` elements must be readable.
+    unsafe fn load(from: *const f64) -> Self;
+    /// # Safety
+    /// `LEN` elements must be writable.
+    unsafe fn store(self, to: *mut f64);
+    /// This mask, one bit an element.
+    fn bitmask(self) -> u64;
+    #[inline(always)]
+    fn any(self) -> bool {
+        self.bitmask() != 0
     }
 }
 
@@ -139,6 +143,12 @@ impl Vector for f64 {
         unsafe { *to = self }
     }
     inlined! {
+        fn bitmask(self) -> u64 { self.to_bits() >> 63 }
+    }
+}
+
+impl Numbers for f64 {
+    inlined! {
         fn splat(value: f64) -> Self { value }
         fn add(self, other: Self) -> Self { self + other }
         fn sub(self, other: Self) -> Self { self - other }
@@ -157,7 +167,6 @@ impl Vector for f64 {
         fn unequal(self, other: Self) -> Self { mask(self != other) }
         fn unordered(self, other: Self) -> Self { mask(self.is_nan() | other.is_nan()) }
         fn select(self, set: Self, clear: Self) -> Self { if self.is_sign_negative() { set } else { clear } }
-        fn bitmask(self) -> u64 { self.to_bits() >> 63 }
     }
 }
 
@@ -255,6 +264,12 @@ impl<S: InstructionSet> Vector for Quad<S> {
         unsafe { *to.cast() = self.0.to_array() }
     }
     inlined! {
+        fn bitmask(self) -> u64 { self.mask().to_bitmask() }
+    }
+}
+
+impl<S: InstructionSet> Numbers for Quad<S> {
+    inlined! {
         fn splat(value: f64) -> Self { Quad(f64x4::splat(S::proof(), value)) }
         fn add(self, other: Self) -> Self { Quad(self.0 + other.0) }
         fn sub(self, other: Self) -> Self { Quad(self.0 - other.0) }
@@ -275,7 +290,6 @@ impl<S: InstructionSet> Vector for Quad<S> {
         fn unequal(self, other: Self) -> Self { Self::from_mask(!self.0.simd_eq(other.0)) }
         fn unordered(self, other: Self) -> Self { Quad(S::unordered(self.0, other.0)) }
         fn select(self, set: Self, clear: Self) -> Self { Quad(self.mask().select(set.0, clear.0)) }
-        fn bitmask(self) -> u64 { self.mask().to_bitmask() }
     }
 }
 
@@ -344,6 +358,13 @@ impl<V: Vector> Vector for Pair<V> {
             self.1.store(to.add(V::LEN));
         }
     }
+    inlined! {
+        fn bitmask(self) -> u64 { self.0.bitmask() | self.1.bitmask() << V::LEN }
+        fn any(self) -> bool { self.0.or(self.1).any() }
+    }
+}
+
+impl<V: Numbers> Numbers for Pair<V> {
     on_both! {
         add(other) sub(other) mul(other) div(other) fma(factor, term) raw_min(other) raw_max(other)
         sqrt() floor() ceil() round_even()
@@ -351,7 +372,5 @@ impl<V: Vector> Vector for Pair<V> {
     }
     inlined! {
         fn splat(value: f64) -> Self { let half = V::splat(value); Pair(half, half) }
-        fn bitmask(self) -> u64 { self.0.bitmask() | self.1.bitmask() << V::LEN }
-        fn any(self) -> bool { self.0.or(self.1).any() }
     }
 }

@@ -18,6 +18,10 @@ pub(super) fn write_time(line: usize) -> usize {
     2 * line + 1
 }
 
+pub(super) fn line_of(time: usize) -> usize {
+    time / 2
+}
+
 /// Spans of time in no order, which may overlap.
 #[derive(Clone, Default)]
 pub(super) struct Life {

@@ -17,7 +17,7 @@ use storage::{Arena, Storage};
 use super::cost::{STEP, work};
 use super::divergence::Divergence;
 use super::graph::{Graph, Label, Var};
-use crate::kernels::{Bank, Call, Place};
+use crate::kernels::{Bank, Call, Place, Straight};
 
 /// Steps that run one after another, and where their lanes go next. Targets index the segments.
 pub(super) struct Segment {
@@ -87,6 +87,7 @@ impl Code {
             args: task.args.into_iter().map(place).collect(),
             out: place(task.out),
             op: task.op,
+            last_read: task.last_read,
             masked: task.masked && !matches!(place(task.out), Place::Temporary(_)),
         };
         Code {
@@ -118,16 +119,28 @@ impl Code {
     pub fn link(&self) -> Bank {
         let mut bank = Bank::new(self.width, self.arena.size(self.width), self.constants.clone());
         for step in &self.steps {
-            let calls = step.iter().map(|task| Call {
-                op: &task.op,
-                args: task.args.clone(),
-                out: task.out,
-                masked: task.masked,
-            });
-            bank.add(&calls.collect::<Vec<_>>());
+            bank.add(&calls(step));
         }
+        self.compile(&mut bank);
         bank
     }
+
+    /// Turns the steps of a linked bank into machine code.
+    pub fn compile(&self, bank: &mut Bank) {
+        let last_reads = |tasks: &[Task<Place>]| tasks.iter().map(|task| task.last_read).collect();
+        let straight = |Segment { steps, .. }: &Segment| Straight {
+            first: steps.start,
+            steps: self.steps[steps.clone()].iter().map(|tasks| (calls(tasks), last_reads(tasks))).collect(),
+        };
+        bank.compile(&self.segments[self.start..].iter().map(straight).collect::<Vec<_>>());
+    }
+}
+
+fn calls(tasks: &[Task<Place>]) -> Vec<Call<'_>> {
+    tasks
+        .iter()
+        .map(|task| Call { op: &task.op, args: task.args.clone(), out: task.out, masked: task.masked })
+        .collect()
 }
 
 /// Cuts the lines into segments, and says at which one a cell begins.

@@ -48,6 +48,11 @@ pub(super) struct Register {
 }
 
 impl Register {
+    /// The end of the unbroken time for which it is busy from `time` on.
+    pub fn wanted_until(&self, time: usize) -> Option<usize> {
+        self.busy.0.range(..=time).next_back().map(|(_, end)| end - 1).filter(|last| *last >= time)
+    }
+
     /// From the first time that it is in use to the last, if it ever is.
     pub fn extent(&self) -> Option<Range<usize>> {
         self.busy.spans().chain(self.held.spans()).reduce(hull)

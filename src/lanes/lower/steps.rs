@@ -5,9 +5,9 @@ use std::ops::Range;
 use smallvec::{SmallVec, smallvec};
 
 use super::linear::{Instruction, Linear};
-use super::liveness::{may_overwrite, read_time, write_time};
+use super::liveness::{line_of, may_overwrite, read_time, write_time};
 use super::registers::Registers;
-use crate::kernels::{Access, Func, Op, Unary, fusable};
+use crate::kernels::{Access, Func, Op, Unary, fusable, is_brief};
 
 /// Keeps the search for clashes within a chain short.
 const MAX_CHAIN: usize = 48;
@@ -18,6 +18,8 @@ pub(in crate::lanes) struct Task<T> {
     pub args: SmallVec<[T; 3]>,
     pub out: T,
     pub masked: bool,
+    /// The last step that may read its result.
+    pub last_read: usize,
 }
 
 impl Task<usize> {
@@ -67,7 +69,27 @@ pub(super) fn steps(linear: &Linear, registers: &mut Registers) -> Vec<Step> {
         }
         builder.straight &= matches!(entry.instruction, Instruction::Op { .. });
     }
-    builder.steps
+    let mut steps = builder.steps;
+    let lines: Vec<_> = steps.iter().map(|step| step.lines.clone()).collect();
+    // Until here, `last_read` has held each task's own line.
+    for task in steps.iter_mut().flat_map(|step| &mut step.tasks) {
+        let time = registers.all[task.out].wanted_until(write_time(task.last_read));
+        task.last_read = time.and_then(|time| reader_at(linear, &lines, time)).unwrap_or(usize::MAX);
+    }
+    steps
+}
+
+/// The last of the steps, which have these lines, that reads at `time`. `None` if a value that is wanted
+/// until then may be wanted where control goes next.
+fn reader_at(linear: &Linear, steps: &[Range<usize>], time: usize) -> Option<usize> {
+    let line = line_of(time);
+    let reads = match linear.lines.get(line)?.instruction {
+        Instruction::Op { .. } => true,
+        Instruction::Jump { .. } => time == read_time(line),
+        _ => false,
+    };
+    let step = steps.partition_point(|lines| lines.start <= line).checked_sub(1)?;
+    (reads && steps[step].contains(&line)).then_some(step)
 }
 
 impl Builder<'_> {
@@ -82,7 +104,7 @@ impl Builder<'_> {
                 self.copy(out, args[0]);
                 args[0] = out;
             }
-            Op::Map { .. } => {}
+            _ if is_brief(op) => {}
             // Other kernels write every lane.
             _ if self.held(out) => {
                 let scratch = self.registers.scratch(out);
@@ -127,7 +149,7 @@ impl Builder<'_> {
         if op.size() == 0 && !op.uses_stream() {
             return;
         }
-        let task = Task { op, args, out, masked: self.held(out) };
+        let task = Task { op, args, out, masked: self.held(out), last_read: self.line };
         match self.steps.last_mut() {
             Some(step) if self.straight && extends(&step.tasks, &task, self.registers) => {
                 step.tasks.push(task);

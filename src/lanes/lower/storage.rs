@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::linear::{Instruction, Linear};
 use super::registers::{Registers, hull};
 use super::steps::Step;
-use crate::kernels::{Op, Place};
+use crate::kernels::{Place, is_brief};
 use crate::lanes::cost::work;
 use crate::lanes::graph::Origin;
 
@@ -83,7 +83,7 @@ impl Storage {
         });
         conditions.chain(&linear.graph.outputs).for_each(|&var| mentions[registers.of(var)] += 1);
 
-        for step in steps.iter().filter(|step| matches!(step.tasks[0].op, Op::Map { .. })) {
+        for step in steps.iter().filter(|step| is_brief(&step.tasks[0].op)) {
             // For each temporary, the last task that reads it.
             let mut last_reads: Vec<usize> = Vec::new();
             for (index, task) in step.tasks.iter().enumerate() {

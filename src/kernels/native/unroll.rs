@@ -1,0 +1,154 @@
+//! Steps on a few elements, written out one element at a time, so that neighbours share one loop over the
+//! lanes and pass their values in registers.
+
+use super::nest::{Context, offset};
+use super::trace::{self, Node, Symbol};
+use crate::kernels::chain::stride;
+use crate::kernels::fold::{combine, finish};
+use crate::kernels::index::nearest;
+use crate::kernels::lengthy::is_lengthy;
+use crate::kernels::op::{Access, Axis, Op};
+use crate::kernels::plan::Located;
+use crate::kernels::step::Operand;
+use crate::kernels::tile::{Algebra, UsesAlgebra, accumulate, with_algebra};
+use crate::kernels::vector::Numbers;
+
+/// The most elements of a chain, and the most terms of another operation.
+const MAX_ELEMENTS: usize = 3;
+const MAX_TERMS: usize = 8;
+
+/// If the step is one to write out: its width, and about how many operations it takes.
+pub fn measure(step: &Located) -> Option<(usize, usize)> {
+    match *step {
+        Located::Chain { ref links, ref shape, width } => {
+            let size: usize = shape.iter().product();
+            (size <= MAX_ELEMENTS && !is_lengthy(links[0].func)).then_some((width, size * links.len()))
+        }
+        Located::Other { op, ref args, out, .. } => {
+            let all = |axis: Axis| axis.outer * axis.len * axis.inner;
+            // Where all lanes share a position, a kernel goes straight to the element.
+            let terms = match *op {
+                Op::Fold(_, axis) | Op::Scan(_, axis) => all(axis),
+                Op::Gather { axis, count } if args[1].varies() || all(axis) <= MAX_ELEMENTS => all(axis) * count,
+                Op::Scatter { axis, count } if args[1].varies() || all(axis) <= MAX_ELEMENTS => all(axis) * count,
+                Op::Product { rows, len, columns, .. } => rows * len * columns,
+                Op::Concat(_) => op.size(),
+                _ => return None,
+            };
+            (1..=MAX_TERMS).contains(&terms).then_some((out.width, terms))
+        }
+    }
+}
+
+/// Traces a step that `measure` accepts. `kept` says, for each call, whether its result is read after the trace.
+pub fn write_out(step: &Located, kept: &[bool], context: Context) {
+    match *step {
+        Located::Chain { ref links, ref shape, .. } => {
+            for element in 0..shape.iter().product() {
+                let moved = |access: &Access| -> usize {
+                    let index = |axis: usize| element / stride(&Access::Same, shape, Some(axis)) % shape[axis];
+                    (0..shape.len()).map(|axis| index(axis) * stride(access, shape, Some(axis))).sum()
+                };
+                context
+                    .links(links, kept, |operand, access| context.address(operand, offset(access) + moved(access), []));
+            }
+        }
+        Located::Other { op, ref args, out, masked } => {
+            Call { op, args, out, masked, kept: kept[0], context }.write_out()
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    op: &'a Op,
+    args: &'a [Operand],
+    out: Operand,
+    masked: bool,
+    kept: bool,
+    context: Context,
+}
+
+/// Each plane and column of an axis, as the number of its result and the element at each place on the axis.
+fn columns(Axis { outer, len, inner }: Axis) -> impl Iterator<Item = (usize, impl Fn(usize) -> usize)> {
+    (0..outer * inner).map(move |at| (at, move |place| (at / inner * len + place) * inner + at % inner))
+}
+
+impl Call<'_> {
+    fn read(self, slot: usize, element: usize) -> Symbol {
+        trace::load(self.context.address(self.args[slot], element, []))
+    }
+
+    fn write(self, element: usize, value: Symbol) {
+        self.context.store(self.context.address(self.out, element, []), value, self.masked, self.kept);
+    }
+
+    fn write_out(self) {
+        let number = |n: usize| Symbol::splat(n as f64);
+        let picked =
+            |axis: Axis, count, at: usize, pick| (at / axis.inner * count + pick) * axis.inner + at % axis.inner;
+        match *self.op {
+            Op::Fold(fold, axis) | Op::Scan(fold, axis) => {
+                let running = matches!(self.op, Op::Scan(..));
+                for (at, element) in columns(axis) {
+                    let mut total = Symbol::splat(fold.neutral());
+                    for place in 0..axis.len {
+                        total = combine(fold, total, self.read(0, element(place)));
+                        trace::push(Node::Break);
+                        if running || place == axis.len - 1 {
+                            self.write(if running { element(place) } else { at }, finish(fold, total));
+                        }
+                    }
+                }
+            }
+            Op::Gather { axis, count } => {
+                for (pick, (at, element)) in (0..count).flat_map(|pick| columns(axis).map(move |column| (pick, column)))
+                {
+                    let (position, mut value) = (self.read(1, pick), self.read(0, element(0)));
+                    for place in 1..axis.len {
+                        value = number(place + 1).less_equal(position).select(self.read(0, element(place)), value);
+                    }
+                    self.write(picked(axis, count, at, pick), value);
+                }
+            }
+            Op::Scatter { axis, count } => {
+                let positions: Vec<_> = (0..count).map(|pick| nearest(self.read(1, pick), axis.len)).collect();
+                for (at, element) in columns(axis) {
+                    for place in 0..axis.len {
+                        let mut value = self.read(0, element(place));
+                        for (pick, position) in positions.iter().enumerate() {
+                            let new = self.read(2, picked(axis, count, at, pick));
+                            value = position.equal(number(place + 1)).select(new, value);
+                        }
+                        self.write(element(place), value);
+                    }
+                }
+            }
+            Op::Product { pairing, .. } => with_algebra(pairing, self),
+            Op::Concat(ref lengths) => {
+                let parts = lengths.iter().enumerate().flat_map(|(slot, len)| (0..*len).map(move |at| (slot, at)));
+                parts.enumerate().for_each(|(to, (slot, at))| self.write(to, self.read(slot, at)));
+            }
+            _ => unreachable!("{:?} is not written out", self.op),
+        }
+    }
+}
+
+impl UsesAlgebra for Call<'_> {
+    type Output = ();
+
+    fn with<A: Algebra>(self) {
+        let Op::Product { rows, len, columns, .. } = *self.op else { return };
+        for at in 0..rows * columns {
+            let total = (0..len).fold(Symbol::splat(A::FOLD.neutral()), |total, term| {
+                trace::push(Node::Break);
+                accumulate::<A, _>(
+                    total,
+                    self.read(0, at / columns * len + term),
+                    self.read(1, term * columns + at % columns),
+                )
+            });
+            self.write(at, finish(A::FOLD, total));
+        }
+    }
+}
