@@ -72,7 +72,7 @@ fn are_few_more_rows(rows: &Value, more: &Value) -> bool {
     let both = |test: fn(&Value) -> bool| test(rows) && test(more);
     more.rows().is_none_or(|count| (1..=FEW).contains(&count))
         && (room.as_array().zip(more.as_array()).is_some_and(alike)
-            || both(|value| value.as_list().is_some())
+            || more.as_list().is_some() && (rows.as_list().is_some() || rows.form() == Some(Form::Columns))
             || both(|value| value.form() == Some(Form::Table) && value.rows().is_some_and(|rows| rows > 0)))
 }
 

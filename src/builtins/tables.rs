@@ -103,6 +103,7 @@ pub const BUILTINS: &[Builtin] = &[
                 _ if contents.as_list().is_some() || contents.rows() == Some(0) => {
                     it.table_of_rows(contents.as_list().unwrap_or_default())
                 }
+                _ if contents.form() == Some(Form::Columns) => it.table_of_columns(contents),
                 _ => Err(it.expected("a record of columns or a list of records", contents)),
             })
         },

@@ -25,15 +25,44 @@ impl Interpreter {
             (Some(variable), ExprKind::Call(callee, arguments)) if op.is_none() && path.is_empty() => self
                 .call_expression(callee, arguments, value.span, Some(variable.place))
                 .map_err(|unwind| unwind.at(value.span))?,
-            _ => self.eval(value)?,
+            _ => self.eval_to_cases(value)?,
         };
-        let mut held = match &root.kind {
+        let held = match &root.kind {
             ExprKind::Member { owner, name } => {
                 path.insert(0, Step::Field(name));
                 self.read(*owner)
             }
-            _ => self.eval(root)?,
+            _ => self.eval_to_cases(root)?,
         };
+        if !self.is_recording() || path.is_empty() && op.is_none() {
+            return self.assign_along(target, variable, held, &path, op, value);
+        }
+        let each = |this: &mut Self, values: &[Value]| {
+            if let (Some(variable), Some(Form::Either)) = (variable, held.form()) {
+                this.narrow(variable, &values[0]);
+            }
+            this.assign_along(target, variable, values[0].clone(), &path, op, values[1].clone()).map(|()| Value::None)
+        };
+        self.by_cases(&[held.clone(), value], each).map(drop)
+    }
+
+    /// On this path, a variable with alternatives is known to hold this one.
+    fn narrow(&mut self, variable: &Variable, case: &Value) {
+        if self.check_assignable(variable).is_ok() {
+            self.declare(variable.place, case.clone());
+        }
+    }
+
+    /// `held` is the value at the start of the path.
+    fn assign_along(
+        &mut self,
+        target: &Expr,
+        variable: Option<&Variable>,
+        mut held: Value,
+        path: &[Step],
+        op: Option<BinaryOp>,
+        value: Value,
+    ) -> Res<()> {
         // A network is a reference, so only the way from the last part on is rebuilt.
         let mut last_part = None;
         for (i, step) in path.iter().enumerate() {
@@ -51,6 +80,7 @@ impl Interpreter {
         }
         drop(held);
         if let Some((part, name, rest)) = last_part {
+            let value = self.ordinary(value)?;
             if rest == path.len() {
                 return self.set_part_field(part, &name, op, value);
             }
@@ -64,7 +94,7 @@ impl Interpreter {
         self.check_assignable(variable)?;
         // Taking the value out leaves it unshared, so that an element changes in place.
         let old = self.replace(variable.place, Value::None);
-        let new = self.changed(old, &path, op, value).and_then(within_limits)?;
+        let new = self.changed(old, path, op, value).and_then(within_limits)?;
         self.declare(variable.place, new);
         Ok(())
     }
@@ -103,6 +133,15 @@ impl Interpreter {
         let Some((step, rest)) = path.split_first() else {
             return op.map_or(Ok(value.clone()), |op| self.operate(op, &old, &value));
         };
+        if let Step::Index(at) = step
+            && let [subscript @ Subscript::At(position)] = &at[..]
+            && position.as_array().is_some_and(|at| at.rank() == 0 && (at.known().is_none() || old.rows().is_none()))
+            && let Some(list) = self.by_column(&old)?
+        {
+            let item = self.index_columns(list.clone(), subscript)?;
+            let new = self.changed(item.clone(), rest, op, value)?;
+            return self.put_item(list, position, &item, &new);
+        }
         let slot = match (&old, step) {
             (Value::Record(record), Step::Field(name)) if matches!(record.form, Form::Plain | Form::Table) => {
                 record.find(&name.text).map_err(|fault| match record.form {

@@ -1,7 +1,8 @@
 //! Branches and early exits. On an unknown condition both paths are recorded, and their states merged.
 
 use super::recording::obstacle;
-use super::template::{Template, Widening};
+use super::template::Template;
+use super::widen::Widening;
 use super::{Interpreter, Res, Unwind};
 use crate::diagnostic::Diagnostic;
 use crate::lanes::graph::{Label, Node};
@@ -59,6 +60,16 @@ impl Interpreter {
     }
 
     pub fn branch(
+        &mut self,
+        condition: &Value,
+        then: impl FnOnce(&mut Self) -> Res,
+        otherwise: impl FnOnce(&mut Self) -> Res,
+    ) -> Res {
+        self.branch_to_cases(condition, then, otherwise).and_then(|value| self.ordinary(value))
+    }
+
+    /// As `branch`, but the result may have alternatives.
+    pub(super) fn branch_to_cases(
         &mut self,
         condition: &Value,
         then: impl FnOnce(&mut Self) -> Res,

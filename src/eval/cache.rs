@@ -8,10 +8,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arcstr::ArcStr;
 
+use super::cases::cases_of;
+use super::columns::Columns;
 use super::location::Location;
 use super::recording::{Recording, obstacle};
 use super::site::Site;
-use super::template::{Template, Widening};
+use super::template::Template;
+use super::widen::Widening;
 use super::{Interpreter, Obstacle, Res, Unwind, lock, ragged};
 use crate::diagnostic::Diagnostic;
 use crate::lanes::graph::Var;
@@ -71,6 +74,15 @@ impl Entry {
                     form => ragged::settle(form, &fields),
                 })
             }
+            (_, Some(Form::Columns)) => {
+                let fields = value.children()?.iter().map(|field| self.filled(field, numbers)).collect();
+                Some(Columns::of(&value.with_children(fields))?.settle(&self.texts))
+            }
+            (_, Some(Form::Either)) => {
+                let cases = cases_of(value);
+                let [_, case] = cases.iter().find(|[holds, _]| self.filled(holds, numbers).identical(&true.into()))?;
+                Some(self.filled(case, numbers))
+            }
             _ => None,
         })
     }
@@ -93,7 +105,14 @@ impl Interpreter {
     /// The program's inputs, if it is right for the present state.
     pub(super) fn inputs_for(&self, entry: &Entry) -> Option<Vec<Data>> {
         let bindings = entry.expects.bind(&self.at_locations(&entry.reads), &[])?;
-        Some(bindings.into_iter().filter(|(var, _)| !entry.factor_vars.contains(var)).map(|(_, a)| a.data).collect())
+        Some(
+            bindings
+                .into_iter()
+                .filter(|(var, _)| !entry.factor_vars.contains(var))
+                .flat_map(|(_, arrays)| arrays)
+                .map(|array| array.data)
+                .collect(),
+        )
     }
 
     /// Takes over what a hot loop's program changed.

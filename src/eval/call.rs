@@ -127,8 +127,8 @@ impl Interpreter {
         span: Span,
         replaced: Option<Place>,
     ) -> Res {
-        let function = self.eval(callee)?;
-        if !function.is_function() {
+        let function = self.eval_to_cases(callee)?;
+        if !function.is_function() && function.form() != Some(Form::Either) {
             return Err(self.expected("a function", &function).at(callee.span).amend(|fault| match function {
                 Value::Array(_) | Value::List(_) => fault.help("positions go in square brackets: `x[1]`"),
                 _ => fault,
@@ -137,7 +137,14 @@ impl Interpreter {
         let mut actuals: SmallVec<[Actual; 4]> = SmallVec::new();
         for Argument { name, value } in arguments {
             let place = name.as_ref().map_or(value.span, |name| name.span.to(value.span));
-            actuals.push((self.eval(value)?, name.as_ref().map(|name| name.text.as_str()), place));
+            actuals.push((self.eval_to_cases(value)?, name.as_ref().map(|name| name.text.as_str()), place));
+        }
+        if self.is_recording() {
+            let values: Vec<Value> = actuals.iter().map(|actual| actual.0.clone()).chain([function]).collect();
+            return self.by_cases(&values, |this, values| {
+                let actuals = actuals.iter().zip(values).map(|((_, name, span), value)| (value.clone(), *name, *span));
+                this.apply(&values[values.len() - 1], actuals.collect(), span)
+            });
         }
         if let (Some(place), Value::Builtin(_)) = (replaced, &function)
             && !actuals.iter().any(|(value, ..)| value.is_function() || value.as_part().is_some())
@@ -153,7 +160,8 @@ impl Interpreter {
 
     /// Calls a function with positional arguments.
     pub fn call(&mut self, function: &Value, arguments: impl IntoIterator<Item = Value>, span: Span) -> Res {
-        self.apply(function, arguments.into_iter().map(|value| (value, None, span)).collect(), span)
+        let result = self.apply(function, arguments.into_iter().map(|value| (value, None, span)).collect(), span)?;
+        self.ordinary(result)
     }
 
     fn apply(&mut self, function: &Value, actuals: SmallVec<[Actual; 4]>, span: Span) -> Res {
@@ -167,6 +175,9 @@ impl Interpreter {
     }
 
     fn call_builtin(&mut self, index: u16, mut actuals: SmallVec<[Actual; 4]>, span: Span) -> Res {
+        for (value, ..) in actuals.iter_mut().filter(|(value, ..)| value.form() == Some(Form::Columns)) {
+            *value = self.listed(std::mem::take(value))?;
+        }
         let Registered { builtin, signature, defaults } = &self.shared.builtins[index as usize];
         let spans = smallvec::smallvec![span; defaults.len()];
         let mut args = Args { values: defaults.iter().cloned().collect(), spans, named: vec![], span, builtin };
@@ -214,7 +225,7 @@ impl Interpreter {
                 }
             }
             match &function.kind {
-                FunctionKind::Plain => this.run_body(&function.body),
+                FunctionKind::Plain => this.target(Exit::Return, |this| this.eval_to_cases(&function.body)),
                 FunctionKind::Network { over } => this.build_network(function, over.as_ref()),
                 FunctionKind::Rule { .. } => {
                     let arguments =
@@ -226,7 +237,7 @@ impl Interpreter {
     }
 
     pub(crate) fn run_body(&mut self, body: &Expr) -> Res {
-        self.target(Exit::Return, |this| this.eval(body))
+        self.target(Exit::Return, |this| this.eval(body)).and_then(|value| self.ordinary(value))
     }
 
     /// Runs `body` in an empty frame of this closure, as a call from `span`.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::columns::Columns;
 use super::loops::{Loop, is_numeric, slots_with};
 use super::ragged::Ragged;
 use super::{Interpreter, Res, Subscript, Unwind};
@@ -33,7 +34,9 @@ impl Interpreter {
     fn need_shape(&self, item: &Value) -> Res<()> {
         match item {
             Value::Unsettled => Err(self.expected("an item", item)),
-            _ if matches!(item.form(), Some(Form::Selection | Form::Prefix)) => Err(self.expected("an item", item)),
+            _ if matches!(item.form(), Some(Form::Selection | Form::Prefix | Form::Columns)) => {
+                Err(self.expected("an item", item))
+            }
             _ => Ok(()),
         }
     }
@@ -69,6 +72,7 @@ impl Interpreter {
                 let rows = self.put(ragged.rows.clone(), &[Subscript::At(kept.clone())], &item)?;
                 Ok(Ragged { kept, ..ragged }.with_rows(rows))
             }
+            (rows, _) if let Some(list) = Columns::of(&rows) => self.append_item(list, item),
             (table, _) if table.form() == Some(Form::Table) => self.append_row(table, &item),
             (rows, _) => {
                 self.need_shape(&item)?;
@@ -94,20 +98,35 @@ impl Interpreter {
         site: Span,
     ) -> Res {
         let items = self.eval(source)?;
-        let count =
-            self.length(&items).and_then(|count| self.count(&count)).map_err(|unwind| unwind.at(source.span))?;
+        let length = self.length(&items).map_err(|unwind| unwind.at(source.span))?;
         let slots = slots_with(variable, item);
         let bind = |this: &mut Self, items: &Value, i: Value| {
             this.item(items, &i).map(|value| this.declare(variable.place, value))
         };
-        let result = if filter.is_none() && is_numeric(&items) {
-            self.collect(site, count, items, false, &|this, items, i| {
-                let result = bind(this, items, i).and_then(|()| this.eval(item));
-                this.clear(&slots);
-                result
-            })
-        } else {
-            self.filtered(count, filter, item, &|this, i| bind(this, &items, i.into()))
+        let result = match self.count(&length) {
+            Ok(count) if filter.is_none() && is_numeric(&items) => {
+                self.collect(site, count, items, false, &|this, items, i| {
+                    let result = bind(this, items, i).and_then(|()| this.eval(item));
+                    this.clear(&slots);
+                    result
+                })
+            }
+            Ok(count) => self.filtered(count, filter, item, &|this, i| bind(this, &items, i.into())),
+            // A recording does not know how many there are, so they are appended in a loop.
+            Err(_) => self.holding(Value::vector(vec![]), |this, found| {
+                let body = |this: &mut Self, i: Value| {
+                    bind(this, &items, i)?;
+                    let wanted = filter.map_or(Ok(true.into()), |filter| this.eval(filter))?;
+                    this.when(&wanted, |this| {
+                        let both = [this.local(found), this.eval(item)?];
+                        let grown = this.by_cases(&both, |this, both| this.append(both[0].clone(), both[1].clone()))?;
+                        this.set_local(found, grown);
+                        Ok(())
+                    })
+                };
+                this.count_through_rows(&Loop { site, slots: slots.clone(), body: &body }, &items, length)?;
+                Ok(this.local(found))
+            }),
         };
         self.clear(&slots);
         result

@@ -11,7 +11,7 @@ impl Interpreter {
     #[cold]
     pub fn expected(&self, what: &str, found: &Value) -> Unwind {
         match found.form() {
-            Some(Form::Selection | Form::Prefix | Form::Choice) => {
+            Some(Form::Selection | Form::Prefix | Form::Choice | Form::Columns) => {
                 return self.unknown(found, &format!("this is {}", found.describe()));
             }
             Some(Form::Dual) => {

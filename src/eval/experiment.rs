@@ -21,7 +21,7 @@ impl Interpreter {
     pub(super) fn replicate(&mut self, count: &Expr, body: &Expr, site: Span) -> Res {
         let count = self.eval(count).and_then(|n| self.count(&n)).map_err(|unwind| unwind.at(count.span))?;
         let (fence, describe) = (slots_of(body).start, |cell| format!("replication {}", cell + 1));
-        let body = |this: &mut Self, _| this.eval(body);
+        let body = |this: &mut Self, _| this.eval_to_cases(body);
         let cells = Cells {
             site,
             count: cell_count([count])?,
@@ -65,7 +65,7 @@ impl Interpreter {
         }
         let describe = |cell| describe_cell(&conditions, cell);
         let fence = factors.iter().map(|factor| factor.slot).min().unwrap_or(0);
-        let body = |this: &mut Self, _| this.eval(body);
+        let body = |this: &mut Self, _| this.eval_to_cases(body);
         let cells = Cells { site, count, factors, fence, body: &body, recordable: true, describe: &describe };
         let results = self.results(&cells)?;
         self.conditions_table(conditions, results)
@@ -182,7 +182,7 @@ impl Interpreter {
                     this.set_local(factor.slot, level);
                 }
                 let heap = this.heap.clone();
-                let result = (cells.body)(this, 0)?;
+                let result = (cells.body)(this, 0).and_then(|result| this.ordinary(result))?;
                 this.heap = heap;
                 cells.factors.iter().for_each(|factor| this.set_local(factor.slot, Value::None));
                 Ok(result)

@@ -5,17 +5,30 @@ use std::sync::Arc;
 
 use super::location::Location;
 use super::recording::obstacle;
-use super::{Interpreter, Res, Subscript, fail};
+use super::{Interpreter, Res, Subscript, Unwind, fail};
 use crate::diagnostic::Diagnostic;
 use crate::kernels::Unary;
-use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Function, Name, Piece, Place, UnaryOp};
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Function, Name, Piece, Place, UnaryOp, Variable};
 use crate::value::{Form, Kind, Record, Value, checked_text, display};
 
 /// How many expressions may be under evaluation at once, over all calls.
 const MAX_NESTING: usize = 40_000;
 
 impl Interpreter {
+    #[inline]
     pub fn eval(&mut self, expr: &Expr) -> Res {
+        let result = self.eval_to_cases(expr);
+        if !self.is_recording() {
+            return result;
+        }
+        match (result.and_then(|value| self.ordinary(value))?, &expr.kind) {
+            (Value::Unsettled, ExprKind::Variable(variable)) => Err(unsettled(variable)),
+            (value, _) => Ok(value),
+        }
+    }
+
+    /// As `eval`, but in a recording the value may have alternatives, or be a list that is kept by column.
+    pub(super) fn eval_to_cases(&mut self, expr: &Expr) -> Res {
         self.ticks += 1;
         match &expr.kind {
             ExprKind::Number(x) => return Ok(Value::Number(*x)),
@@ -26,8 +39,7 @@ impl Interpreter {
                     return Err(Diagnostic::new(message).at(expr.span).into());
                 }
                 if matches!(value, Value::Unsettled) {
-                    let reason = format!("the kind or shape of `{}` depends on the path taken", variable.name.text);
-                    return Err(obstacle(&reason, vec![], true).at(expr.span));
+                    return Err(unsettled(variable));
                 }
                 return Ok(value);
             }
@@ -56,13 +68,14 @@ impl Interpreter {
             }
             ExprKind::Operator(op) => Ok(Value::Operator(*op)),
             ExprKind::Unary(op, operand) => {
-                let operand = self.eval(operand)?;
-                self.unary(if *op == UnaryOp::Not { Unary::Not } else { Unary::Negate }, &operand)
+                let op = if *op == UnaryOp::Not { Unary::Not } else { Unary::Negate };
+                let operand = [self.eval_to_cases(operand)?];
+                self.by_cases(&operand, |this, operand| this.unary(op, &operand[0]))
             }
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => self.logical(*op, left, right),
             ExprKind::Binary(op, left, right) => {
-                let (left, right) = (self.eval(left)?, self.eval(right)?);
-                self.operate(*op, &left, &right)
+                let operands = [self.eval_to_cases(left)?, self.eval_to_cases(right)?];
+                self.by_cases(&operands, |this, operands| this.operate(*op, &operands[0], &operands[1]))
             }
             ExprKind::List(items) => {
                 let items = items.iter().map(|item| self.eval(item)).collect::<Res<_>>()?;
@@ -71,18 +84,19 @@ impl Interpreter {
             ExprKind::Comprehension { item, variable, items, filter } => {
                 self.comprehension(item, variable, items, filter.as_deref(), expr.span)
             }
+            ExprKind::Record(fields) if self.is_recording() => {
+                let values = fields.iter().map(|(_, value)| self.eval_to_cases(value)).collect::<Res<Vec<_>>>()?;
+                self.by_cases(&values, |_, values| Ok(record_of(fields, values.to_vec()).into()))
+            }
             ExprKind::Record(fields) => self.record(fields).map(Value::from),
             ExprKind::With(base, fields) => self.with(base, fields),
             ExprKind::Field(owner, name) => {
-                let owner = self.eval(owner)?;
-                self.field(&owner, name)
+                let owner = [self.eval_to_cases(owner)?];
+                self.by_cases(&owner, |this, owner| this.field(&owner[0], name))
             }
             ExprKind::Index(value, subscripts) => {
-                let value = self.eval(value)?;
-                match &self.subscripts(subscripts)?[..] {
-                    [Subscript::At(position)] => self.item(&value, position),
-                    subscripts => self.index(&value, subscripts),
-                }
+                let (value, subscripts) = ([self.eval_to_cases(value)?], self.subscripts(subscripts)?);
+                self.by_cases(&value, |this, value| this.index_to_cases(&value[0], &subscripts))
             }
             ExprKind::Call(callee, arguments) => self.call_expression(callee, arguments, expr.span, None),
             ExprKind::Function(function) => Ok(self.close(function)),
@@ -94,10 +108,10 @@ impl Interpreter {
             ExprKind::If(condition, then, otherwise) => {
                 let holds = self.eval(condition)?;
                 self.truth(&holds).map_err(|unwind| unwind.at(condition.span))?;
-                self.branch(
+                self.branch_to_cases(
                     &holds,
-                    |this| this.eval(then),
-                    |this| otherwise.as_ref().map_or(Ok(Value::None), |otherwise| this.eval(otherwise)),
+                    |this| this.eval_to_cases(then),
+                    |this| otherwise.as_ref().map_or(Ok(Value::None), |otherwise| this.eval_to_cases(otherwise)),
                 )
             }
             ExprKind::Replicate { count, body } => self.replicate(count, body, expr.span),
@@ -206,7 +220,7 @@ impl Interpreter {
 
     pub(crate) fn record(&mut self, fields: &[(Name, Expr)]) -> Res<Record> {
         let values = fields.iter().map(|(_, value)| self.eval(value)).collect::<Res<_>>()?;
-        Ok(Record::named(Form::Plain, fields.iter().map(|(name, _)| name.text.clone()).collect(), values))
+        Ok(record_of(fields, values))
     }
 
     fn with(&mut self, base: &Expr, fields: &[(Name, Expr)]) -> Res {
@@ -252,15 +266,20 @@ impl Interpreter {
 
     /// `and` and `or` skip their right side when the left is a single boolean that decides.
     fn logical(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Res {
-        let value = self.eval(left)?;
-        let with = |this: &mut Self, left: &Value| this.eval(right).and_then(|right| this.operate(op, left, &right));
-        if !value.as_array().is_some_and(|array| array.rank() == 0 && array.kind == Kind::Boolean) {
-            return with(self, &value);
-        }
-        match op {
-            BinaryOp::And => self.branch(&value, |this| with(this, &true.into()), |_| Ok(false.into())),
-            _ => self.branch(&value, |_| Ok(true.into()), |this| with(this, &false.into())),
-        }
+        let with = |this: &mut Self, left: &Value| {
+            let right = [this.eval_to_cases(right)?];
+            this.by_cases(&right, |this, right| this.operate(op, left, &right[0]))
+        };
+        let left = [self.eval_to_cases(left)?];
+        self.by_cases(&left, |this, left| match &left[0] {
+            left if !left.as_array().is_some_and(|array| array.rank() == 0 && array.kind == Kind::Boolean) => {
+                with(this, left)
+            }
+            left if op == BinaryOp::And => {
+                this.branch_to_cases(left, |this| with(this, &true.into()), |_| Ok(false.into()))
+            }
+            left => this.branch_to_cases(left, |_| Ok(true.into()), |this| with(this, &false.into())),
+        })
     }
 
     fn interpolate(&mut self, pieces: &[Piece]) -> Res {
@@ -290,6 +309,14 @@ impl Interpreter {
             result => result,
         }
     }
+}
+
+fn record_of(fields: &[(Name, Expr)], values: Vec<Value>) -> Record {
+    Record::named(Form::Plain, fields.iter().map(|(name, _)| name.text.clone()).collect(), values)
+}
+
+fn unsettled(Variable { name, .. }: &Variable) -> Unwind {
+    obstacle(&format!("the kind or shape of `{}` depends on the path taken", name.text), vec![], true).at(name.span)
 }
 
 /// Every value that an expression gives, or an assignment changes, passes this.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::arithmetic::strides;
-use super::loops::is_texts;
+use super::columns::Columns;
 use super::ragged::Ragged;
 use super::{Interpreter, Res, Unwind, fail};
 use crate::diagnostic::Diagnostic;
@@ -37,6 +37,7 @@ impl Interpreter {
             (Some(rows), ..) => Ok(rows.into()),
             (_, Some(table), _) => self.length(&table.values[0]),
             (.., Some(ragged)) => self.ragged_length(&ragged),
+            _ if let Some(list) = Columns::of(value) => Ok(list.length),
             _ => Err(self.expected("an array, a list or a table", value)),
         }
     }
@@ -62,6 +63,13 @@ impl Interpreter {
         match (value, subscripts) {
             (Value::Array(array), _) if array.rank() > 0 => self.index_array(array, subscripts),
             (Value::List(list), [subscript]) => self.index_list(list, subscript),
+            (_, [subscript]) if let Some(list) = Columns::of(value) => self.index_columns(list, subscript),
+            (_, [Subscript::At(mask)])
+                if let Some(ragged) = Ragged::of(value)
+                    && Ragged::of(mask).is_some() =>
+            {
+                self.select_ragged(ragged, mask)
+            }
             (Value::Record(record), [Subscript::At(Value::Text(name))])
                 if record.form.has_fields() && record.form != Form::Patterns =>
             {
@@ -97,10 +105,10 @@ impl Interpreter {
             Pick::Prefix(length) => self.array(&length)?,
         };
         let single = matches!(subscript, Subscript::At(_)) && positions.rank() == 0;
-        if single && positions.known().is_none() && list.items.len() <= 256 && is_texts(&Value::List(list.clone())) {
-            let codes = list.items.iter().map(|text| self.text_code(text)).collect::<Res<_>>()?;
-            let code = self.stack_rows(codes).and_then(|codes| self.item(&codes, &positions.into()))?;
-            return Ok(Record::positional(Form::Choice, vec![code]).into());
+        if positions.known().is_none()
+            && let Some(list) = self.by_column(&Value::List(list.clone()))?
+        {
+            return self.index_columns(list, subscript);
         }
         let mut items = self.known(&positions)?.iter().map(|i| list.items[*i as usize - 1].clone());
         if single {

@@ -5,8 +5,11 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::branch::Exit;
+use super::columns::Columns;
+use super::ragged::Ragged;
 use super::recording::obstacle;
-use super::template::{Template, Widening};
+use super::template::Template;
+use super::widen::Widening;
 use super::{Interpreter, Res, Unwind};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::kernels::{Binary, Unary};
@@ -67,7 +70,8 @@ impl Interpreter {
                 let items = this.local(slot);
                 this.item(&items, &i).and_then(|item| run(this, item))
             };
-            this.count_through(&Loop { site, slots, body: &body }, 1.0.into(), count)
+            let items = this.local(slot);
+            this.count_through_rows(&Loop { site, slots, body: &body }, &items, count)
         })
     }
 
@@ -106,7 +110,16 @@ impl Interpreter {
         result
     }
 
+    /// A round for each row. If it is unknown how many there are, their room bounds it.
+    pub(super) fn count_through_rows(&mut self, this_loop: &Loop, rows: &Value, count: Value) -> Res<()> {
+        self.count_up_to(this_loop, 1.0.into(), count, room_of(rows))
+    }
+
     pub(super) fn count_through(&mut self, this_loop: &Loop, first: Value, last: Value) -> Res<()> {
+        self.count_up_to(this_loop, first, last, None)
+    }
+
+    fn count_up_to(&mut self, this_loop: &Loop, first: Value, last: Value, most: Option<usize>) -> Res<()> {
         let ends = first.as_number().zip(last.as_number());
         let rounds = ends.filter(|(_, last)| *last < f64::INFINITY).map(|(a, b)| (b - a + 1.0).max(0.0) as usize);
         match (ends, rounds) {
@@ -119,7 +132,7 @@ impl Interpreter {
             _ => {
                 let start = self.checkpoint();
                 let mut own = vec![];
-                let result = self.record_loop(this_loop, (&first, &last), rounds, true, &mut own);
+                let result = self.record_loop(this_loop, (&first, &last), rounds.or(most), true, &mut own);
                 match (result, ends, rounds) {
                     (Err(Unwind::Obstacle(mut obstacle)), ..) if obstacle.needs.iter().any(|var| own.contains(var)) => {
                         if let (Some((first, _)), Some(rounds @ ..=MAX_UNROLLED)) = (ends, rounds) {
@@ -277,10 +290,20 @@ pub(super) fn slots_with(variable: &Variable, body: &Expr) -> Range<u32> {
 pub(super) fn is_numeric(items: &Value) -> bool {
     match items.as_form(Form::Table) {
         Some(table) => table.values.iter().all(|column| is_numeric(column) || is_texts(column)),
-        None => matches!(items, Value::Array(_)) || matches!(items.form(), Some(Form::Prefix | Form::Selection)),
+        None => {
+            matches!(items, Value::Array(_))
+                || matches!(items.form(), Some(Form::Prefix | Form::Selection | Form::Columns))
+        }
     }
 }
 
-pub(super) fn is_texts(items: &Value) -> bool {
+fn room_of(rows: &Value) -> Option<usize> {
+    match rows.form()? {
+        Form::Table => room_of(rows.children()?.first()?),
+        _ => Ragged::of(rows).map(|ragged| ragged.rows.shape[0]).or(Columns::of(rows).map(|list| list.room())),
+    }
+}
+
+fn is_texts(items: &Value) -> bool {
     items.as_list().is_some_and(|items| items.iter().all(|item| item.as_text().is_some()))
 }

@@ -10,8 +10,10 @@ mod assign;
 mod branch;
 mod cache;
 mod call;
+mod cases;
 mod cells;
 mod collect;
+mod columns;
 mod convert;
 mod dual;
 mod experiment;
@@ -36,6 +38,7 @@ mod statement;
 mod table;
 mod tasks;
 mod template;
+mod widen;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::columns::{Columns, is_text};
 use super::{Interpreter, Res, Unwind, fail, same_fields};
 use crate::diagnostic::Diagnostic;
 use crate::kernels::{self, Binary, Func, Op, Pairing, Stream};
@@ -56,6 +57,7 @@ impl Interpreter {
             }
             _ if numeric(a) && numeric(b) => self.binary(Binary::Equal, a, b),
             (Value::None, other) | (other, Value::None) => Ok(other.is_none().into()),
+            (list, other) | (other, list) if list.form() == Some(Form::Columns) => self.equal_items(list, other),
             (Value::List(list), other) | (other, Value::List(list)) => {
                 if let (Some(blame), true) = (&list.blame, numeric(other)) {
                     return Err(Diagnostic::new("this column is not all numbers").label(blame.as_str()).into());
@@ -88,6 +90,18 @@ impl Interpreter {
                 self.need_known(&Value::list(vec![a.clone(), b.clone()]), "this compares whole records")?;
                 Ok(deep_equal(a, b).into())
             }
+        }
+    }
+
+    /// Compares a list that is kept by column.
+    fn equal_items(&mut self, list: &Value, other: &Value) -> Res {
+        match (self.listed(list.clone())?, Columns::of(list)) {
+            (list @ Value::List(_), _) => self.equal(&list, other),
+            (_, Some(mut texts)) if is_text(&texts.like) && is_text(other) => {
+                let (codes, code) = (self.as_prefix(texts.columns.remove(0), &texts.length)?, self.text_code(other)?);
+                self.binary(Binary::Equal, &codes, &code)
+            }
+            _ => Err(self.expected("a list", list)),
         }
     }
 

@@ -80,12 +80,46 @@ impl Interpreter {
         Ok(Ragged { form: Form::Prefix, rows, kept: self.ragged_length(&ragged)? })
     }
 
+    /// The first `length` of these rows.
+    pub(super) fn as_prefix(&mut self, rows: Array, length: &Value) -> Res {
+        match length.as_number() {
+            Some(length) => self.take(&rows, 0, &Array::positions(length as usize)).map(Value::from),
+            None => Ok(Record::positional(Form::Prefix, vec![rows.into(), length.clone()]).into()),
+        }
+    }
+
+    /// Whether the same rows of the two are there. Cells in which two prefixes differ in length run at once.
+    fn line_up(&mut self, a: &Ragged, b: &Ragged) -> Res<bool> {
+        let prefixes = a.form == Form::Prefix && b.form == Form::Prefix;
+        if a.rows.shape[0] != b.rows.shape[0] || a.kept.identical(&b.kept) || !prefixes {
+            return Ok(a.rows.shape[0] == b.rows.shape[0] && a.kept.identical(&b.kept));
+        }
+        self.require_equal(&a.kept, &b.kept).map(|()| true)
+    }
+
+    pub(super) fn require_equal(&mut self, length: &Value, other: &Value) -> Res<()> {
+        let equal = self.binary(Binary::Equal, length, other)?;
+        self.require(&equal, || crate::diagnostic::Diagnostic::new("these differ in length"))
+    }
+
+    /// `ragged[mask]`, where the mask is ragged too.
+    pub(super) fn select_ragged(&mut self, ragged: Ragged, mask: &Value) -> Res {
+        let is_mask = |mask: &Ragged| mask.rows.kind == Kind::Boolean && mask.rows.rank() == 1;
+        match Ragged::of(mask).filter(is_mask) {
+            Some(mask) if !mask.rows.has_labels() && self.line_up(&ragged, &mask)? => {
+                let kept = self.filled_with(&mask, 0.0)?;
+                Ok(self.selection(ragged.rows, &kept))
+            }
+            _ => Err(self.expected("a mask", mask)),
+        }
+    }
+
     pub(super) fn map_ragged(&mut self, func: Func, args: &[&Value]) -> Res {
         let (value, first) = args.iter().find_map(|arg| Some((*arg, Ragged::of(arg)?))).expect("one is ragged");
         let mut rows = vec![];
         for arg in args {
             rows.push(match (Ragged::of(arg), arg.as_array()) {
-                (Some(other), _) if other.kept.identical(&first.kept) && other.rows.rank() == first.rows.rank() => {
+                (Some(other), _) if other.rows.rank() == first.rows.rank() && self.line_up(&first, &other)? => {
                     // What lies in the empty room must not be taken for a NaN that was compared.
                     if func.can_fault() { self.filled_with(&other, 0.0)? } else { other.rows }.into()
                 }

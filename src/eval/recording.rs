@@ -118,7 +118,7 @@ impl Interpreter {
     /// The obstacle of needing a value that the recording does not know.
     pub fn unknown(&self, value: &Value, reason: &str) -> Unwind {
         let deciding = match value.form() {
-            Some(Form::Selection | Form::Prefix) => &value.children().unwrap_or_default()[1],
+            Some(Form::Selection | Form::Prefix | Form::Columns) => &value.children().unwrap_or_default()[1],
             _ => value,
         };
         let (mut needs, mut hopeless) = (vec![], false);

@@ -38,9 +38,9 @@ impl Interpreter {
 
     fn statement(&mut self, statement: &Statement) -> Res {
         match &statement.kind {
-            StatementKind::Expr(expr) => return self.eval(expr),
+            StatementKind::Expr(expr) => return self.eval_to_cases(expr),
             StatementKind::Let(variable, value) | StatementKind::Param(variable, value) => {
-                let value = self.eval(value)?;
+                let value = self.eval_to_cases(value)?;
                 self.declare(variable.place, value);
             }
             StatementKind::Assign { target, op, value } => self.assign(target, *op, value)?,
@@ -49,7 +49,7 @@ impl Interpreter {
             StatementKind::Break => return Err(Unwind::Break),
             StatementKind::Continue => return Err(Unwind::Continue),
             StatementKind::Return(value) => {
-                return Err(Unwind::Return(value.as_ref().map_or(Ok(Value::None), |value| self.eval(value))?));
+                return Err(Unwind::Return(value.as_ref().map_or(Ok(Value::None), |value| self.eval_to_cases(value))?));
             }
             StatementKind::Seed(value) => {
                 let seed = self.eval(value).and_then(|seed| self.count(&seed))?;

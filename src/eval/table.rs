@@ -25,12 +25,12 @@ impl Interpreter {
 
     /// Makes `value` a column of so many rows.
     pub(super) fn column_of(&mut self, value: Value, rows: &Value) -> Res {
-        if Ragged::of(&value).is_some() {
-            return if self.length(&value)?.identical(rows) {
-                Ok(value)
-            } else {
-                Err(self.expected("a column", &value))
-            };
+        if Ragged::of(&value).is_some() || value.form() == Some(Form::Columns) {
+            let own = self.length(&value)?;
+            if own.as_number().is_some() != rows.as_number().is_some() {
+                return Err(self.expected("a column", &value));
+            }
+            return self.require_equal(&own, rows).and_then(|()| self.listed(value));
         }
         let rows = self.count(rows)?;
         match &value {

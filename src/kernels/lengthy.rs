@@ -99,6 +99,12 @@ fn is_simple<V: Vector>(y: V) -> V {
     whole.or(size.equal(V::splat(0.5)))
 }
 
+/// Unlike `sqrt`, a power gives 0 for -0 and infinity for minus infinity.
+#[inline(always)]
+fn root<V: Vector>(x: V) -> V {
+    x.equal(V::splat(f64::NEG_INFINITY)).select(x.neg(), x.add(V::splat(0.0))).sqrt()
+}
+
 #[inline(always)]
 fn simple_power<V: Vector>(x: V, y: V) -> V {
     let one = V::splat(1.0);
@@ -108,8 +114,8 @@ fn simple_power<V: Vector>(x: V, y: V) -> V {
     cases! {
         2.0 => x.mul(x),
         3.0 => x.mul(x).mul(x),
-        0.5 => x.add(V::splat(0.0)).sqrt(),
-        -0.5 => one.div(x.add(V::splat(0.0)).sqrt()),
+        0.5 => root(x),
+        -0.5 => one.div(root(x)),
         -1.0 => one.div(x),
         4.0 => x.mul(x).mul(x.mul(x)),
         1.0 => x,

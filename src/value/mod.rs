@@ -152,7 +152,8 @@ impl Value {
 
     /// Whether it has rows, even if a recording does not know how many.
     pub fn has_rows(&self) -> bool {
-        self.rows().is_some() || matches!(self.form(), Some(Form::Table | Form::Selection | Form::Prefix))
+        self.rows().is_some()
+            || matches!(self.form(), Some(Form::Table | Form::Selection | Form::Prefix | Form::Columns))
     }
 
     /// What it is, as a message would say it.

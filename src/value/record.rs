@@ -43,6 +43,10 @@ pub enum Form {
     Prefix,
     /// The position of a text among those that the recording has met.
     Choice,
+    /// A list of like items: an item of zeros, the length, and then an array for each of an item's leaves.
+    Columns,
+    /// Alternatives, each after a boolean that says whether it is the one.
+    Either,
 }
 
 impl Form {
@@ -62,6 +66,8 @@ impl Form {
             Form::Weights | Form::Heap => "a part of a network",
             Form::Selection | Form::Prefix => "an array whose length varies",
             Form::Choice => "text that varies",
+            Form::Columns => "a list that varies",
+            Form::Either => "a value whose kind or shape depends on the path taken",
         }
     }
 

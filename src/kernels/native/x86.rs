@@ -55,8 +55,12 @@ fn narrow(register: u8) -> Register {
 
 /// Assembles one instruction from its code and operands.
 macro_rules! emit {
-    ($assembly:expr, $code:ident) => { $assembly.push(Ok(iced_x86::Instruction::with(iced_x86::Code::$code))) };
-    ($assembly:expr, $code:ident $a:expr) => { $assembly.push(iced_x86::Instruction::with1(iced_x86::Code::$code, $a)) };
+    ($assembly:expr, $code:ident) => {
+        $assembly.push(Ok(iced_x86::Instruction::with(iced_x86::Code::$code)))
+    };
+    ($assembly:expr, $code:ident $a:expr) => {
+        $assembly.push(iced_x86::Instruction::with1(iced_x86::Code::$code, $a))
+    };
     ($assembly:expr, $code:ident $a:expr, $b:expr) => {
         $assembly.push(iced_x86::Instruction::with2(iced_x86::Code::$code, $a, $b))
     };
