@@ -54,7 +54,7 @@ pub struct Bank {
     /// Each with the index of the next: compiled code may do the work of several.
     steps: Vec<(Step, usize)>,
     /// The stream of a bank of one lane.
-    stream: Stream,
+    stream: Box<Stream>,
     streams: Box<Streams>,
     /// The lanes that were last active, and their mask.
     mask: (u64, Box<Row>),
@@ -68,8 +68,8 @@ impl Bank {
     /// A bank of 1, `BLOCK` or `MAX_WIDTH` lanes, with an arena of so many zeros.
     pub fn new(width: usize, arena: usize, constants: Vec<Arc<Vec<f64>>>) -> Bank {
         assert!([1, BLOCK, MAX_WIDTH].contains(&width), "a bank cannot be {width} wide");
-        let (stream, mut streams) = (Stream::derive(0, 0.0), Box::new(Streams([Row::ZERO; 4])));
-        (0..width).for_each(|lane| streams.set(lane, stream));
+        let (stream, mut streams) = (Box::new(Stream::derive(0, 0.0)), Box::new(Streams([Row::ZERO; 4])));
+        (0..width).for_each(|lane| streams.set(lane, *stream));
         let mask = (0, Box::new(Row::ZERO));
         Bank { width, arena: Buffer::new(arena), arena_len: arena, constants, steps: Vec::new(), stream, streams, mask }
     }
@@ -110,7 +110,12 @@ impl Bank {
     pub fn compile(&mut self, runs: &[Straight]) {
         #[cfg(target_arch = "x86_64")]
         if super::step::uses_avx2() {
-            let mut compiler = super::native::Compiler::new(self.mask.1.0.as_ptr());
+            let row = |row: &mut Row| Operand { start: row.0.as_mut_ptr(), width: self.width };
+            let words = match self.width {
+                1 => self.stream.0.each_mut().map(|word| Operand { start: std::ptr::from_mut(word).cast(), width: 1 }),
+                _ => self.streams.0.each_mut().map(row),
+            };
+            let mut compiler = super::native::Compiler::new(row(&mut self.mask.1), words);
             for Straight { first, steps } in runs {
                 let located = steps.iter().map(|(calls, last_reads)| (self.locate_step(calls), &last_reads[..]));
                 compiler.add(*first, &located.collect::<Vec<_>>());
@@ -258,11 +263,11 @@ impl Bank {
 
     pub fn stream(&self, lane: usize) -> Stream {
         assert!(lane < self.width);
-        if self.width == 1 { self.stream } else { self.streams.get(lane) }
+        if self.width == 1 { *self.stream } else { self.streams.get(lane) }
     }
 
     pub fn set_stream(&mut self, lane: usize, stream: Stream) {
         assert!(lane < self.width);
-        if self.width == 1 { self.stream = stream } else { self.streams.set(lane, stream) }
+        if self.width == 1 { *self.stream = stream } else { self.streams.set(lane, stream) }
     }
 }

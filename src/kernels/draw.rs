@@ -2,8 +2,6 @@
 
 use std::mem::MaybeUninit;
 
-use rand_distr::{Binomial, Distribution, Gamma, Poisson};
-
 use super::op::{Op, Sampler};
 use super::step::{Kernel, Lanes, Operand, Row, Step, Streams, StreamsOf, all_lanes, each_lane};
 use super::stream::{Stream, advance, unit};
@@ -13,8 +11,6 @@ use super::ziggurat::{EXPONENTIAL, NORMAL, Ziggurat};
 /// So many elements take their first outputs of a stream together, while its state is in registers.
 /// Those that need more take them afterwards, in order.
 const BATCH: usize = 8;
-/// Above this, not every whole number has an `f64`.
-const MAX_TRIALS: f64 = (1u64 << 53) as f64;
 
 pub fn plan(op: &Op, args: &[Operand], out: Operand) -> Step {
     let (first, last) = (*args.first().unwrap_or(&out), *args.last().unwrap_or(&out));
@@ -26,12 +22,7 @@ pub fn plan(op: &Op, args: &[Operand], out: Operand) -> Step {
             Step::new(Draws { kind: Kind::Ziggurat(&EXPONENTIAL), len, out })
         }
         Op::Permutation { len } => Step::new(Draws { kind: Kind::Permutation, len, out }),
-        Op::Draw { sampler, len } => lane_by_lane(move |lane, stream| unsafe {
-            for element in 0..len {
-                let drawn = with_parameters(sampler, *first.at(element, lane), *last.at(element, lane), stream);
-                *out.at(element, lane) = drawn.unwrap_or(f64::NAN);
-            }
-        }),
+        Op::Draw { sampler, len } => super::samplers::plan(sampler, len, args, out),
         Op::Key => lane_by_lane(move |lane, stream| unsafe { *out.at(0, lane) = f64::from_bits(stream.next()) }),
         Op::SaveStream => lane_by_lane(move |lane, stream| unsafe {
             for (element, word) in stream.0.into_iter().enumerate() {
@@ -52,21 +43,9 @@ pub fn plan(op: &Op, args: &[Operand], out: Operand) -> Step {
 
 fn lane_by_lane(work: impl Fn(usize, &mut Stream) + 'static) -> Step {
     Step::scalar(move |lanes| {
-        lanes.each_stream(&work);
+        each_lane(lanes.active).for_each(|lane| lanes.with_stream(lane, |stream| work(lane, stream)));
         0
     })
-}
-
-fn with_parameters(sampler: Sampler, first: f64, last: f64, stream: &mut Stream) -> Option<f64> {
-    match sampler {
-        Sampler::Gamma if first.is_finite() => Some(Gamma::new(first, 1.0).ok()?.sample(stream)),
-        Sampler::Poisson if first == 0.0 => Some(0.0),
-        Sampler::Poisson => Some(Poisson::new(first).ok()?.sample(stream)),
-        Sampler::Binomial if (0.0..=MAX_TRIALS).contains(&first) && first.fract() == 0.0 => {
-            Some(Binomial::new(first as u64, last).ok()?.sample(stream) as f64)
-        }
-        _ => None,
-    }
 }
 
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use super::lengthy::{self, is_lengthy};
 use super::memory;
 use super::op::{Access, Axis, Func, Op};
 use super::plan::{plan, sizes};
-use super::step::{Lanes, Operand, Row, StreamsOf};
+use super::step::{Lanes, Operand};
 use super::stream::Stream;
 use super::vector::Vector;
 
@@ -70,7 +70,7 @@ pub fn apply(op: &Op, args: &[&[f64]], stream: &mut Stream) -> Option<Vec<f64>> 
     };
     // SAFETY: the operands were checked and are still borrowed, and a step writes all of its result.
     unsafe {
-        let faults = step.run(&mut Lanes { active: 1, mask: &Row::ZERO, streams: StreamsOf::One(stream) });
+        let faults = step.run(&mut Lanes::one(stream));
         result.set_len(size);
         (faults == 0).then_some(result)
     }

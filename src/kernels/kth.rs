@@ -1,7 +1,8 @@
-//! Order statistics: the k-th smallest, and the positions that sort.
+//! The k-th smallest.
 
 use super::element::plain_zero;
 use super::op::Axis;
+use super::order::{key, number};
 use super::step::{Kernel, Lanes, Operand, Step};
 use super::vector::{Numbers, Pair, Vector, Wide, Word};
 
@@ -12,27 +13,6 @@ pub fn plan_kth(axis: Axis, each: bool, args: &[Operand], out: Operand) -> Step 
     let (values, ranks, shifts) = (args[0], args[1], args.get(2).copied());
     let spare = Vec::with_capacity(if axis.len > MAX_DEPTH { axis.len } else { 0 });
     Step::new(Kth { places: Places { axis, each, values, ranks, shifts, out }, spare })
-}
-
-pub fn plan_order(len: usize, values: Operand, out: Operand) -> Step {
-    let mut keyed: Vec<(f64, usize)> = Vec::with_capacity(len);
-    Step::scalar(move |lanes| {
-        for lane in lanes.writers(out) {
-            keyed.clear();
-            keyed.extend((0..len).map(|index| {
-                // SAFETY: the operand has `len` elements.
-                let value = unsafe { *values.at(index, lane) };
-                // To `total_cmp`, zeros and NaNs would otherwise differ by their signs.
-                (if value.is_nan() { f64::NAN.abs() } else { plain_zero(value) }, index)
-            }));
-            keyed.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-            for (rank, (_, index)) in keyed.iter().enumerate() {
-                // SAFETY: so has the result.
-                unsafe { *out.at(rank, lane) = (index + 1) as f64 };
-            }
-        }
-        0
-    })
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +27,7 @@ struct Places {
 
 struct Kth {
     places: Places,
-    spare: Vec<f64>,
+    spare: Vec<i64>,
 }
 
 // These rest on the promise of `Kernel::run`.
@@ -150,7 +130,7 @@ impl Places {
         }
     }
 
-    unsafe fn by_selection(self, lanes: &Lanes, spare: &mut Vec<f64>) {
+    unsafe fn by_selection(self, lanes: &Lanes, spare: &mut Vec<i64>) {
         let Axis { outer, len, inner } = self.axis;
         for lane in lanes.writers(self.out) {
             for result in 0..outer * inner {
@@ -159,7 +139,8 @@ impl Places {
                 // SAFETY: the column, its rank and its result exist.
                 unsafe {
                     let shift = |index| self.shifts.map_or(0.0, |shifts| *shifts.at(index, lane));
-                    spare.extend((0..len).map(|index| *self.values.at(first + index * inner, lane) + shift(index)));
+                    spare
+                        .extend((0..len).map(|index| key(*self.values.at(first + index * inner, lane) + shift(index))));
                     *self.out.at(result, lane) =
                         select(spare, *self.ranks.at(if self.each { result } else { 0 }, lane));
                 }
@@ -168,12 +149,12 @@ impl Places {
     }
 }
 
-fn select(values: &mut [f64], rank: f64) -> f64 {
-    if rank.is_nan() || values.iter().any(|value| value.is_nan()) {
+fn select(values: &mut [i64], rank: f64) -> f64 {
+    if rank.is_nan() || values.contains(&key(f64::NAN)) {
         return f64::NAN;
     }
     match (rank.ceil() as usize).saturating_sub(1) {
-        index if index < values.len() => plain_zero(*values.select_nth_unstable_by(index, f64::total_cmp).1),
+        index if index < values.len() => number(*values.select_nth_unstable(index).1),
         _ => f64::INFINITY,
     }
 }

@@ -5,6 +5,7 @@ use super::flat::{Flat, Staging};
 use super::math;
 use super::op::{Binary, Func, Unary};
 use super::step::{Kernel, Lanes, Step, dispatch, each_lane};
+use super::stream::Stream;
 use super::vector::{Four, Pair, Vector, Wide};
 
 pub fn is_lengthy(func: Func) -> bool {
@@ -29,7 +30,7 @@ pub fn scalar(func: Func, a: f64, b: f64) -> f64 {
     let (mut out, [a, b]) = (0.0, [&a, &b].map(|x| Flat { start: x, splat: true }));
     let run = Run { func, a, b, out: &raw mut out, len: 1, width: 1 };
     // SAFETY: each operand, and the result, is one number.
-    dispatch!(W => unsafe { run.all::<W>(1) });
+    dispatch!(W => unsafe { run.all::<W>(&Lanes::one(&mut Stream([1; 4]))) });
     out
 }
 
@@ -169,10 +170,10 @@ struct Run {
 impl Run {
     /// Does as many whole vectors as there are from `at`, and gives the next place.
     #[inline(always)]
-    unsafe fn vectors<F: Lengthy, V: Vector>(self, mut at: usize, active: u64) -> usize {
+    unsafe fn vectors<F: Lengthy, V: Vector>(self, mut at: usize, lanes: &Lanes) -> usize {
         while at + V::LEN <= self.len {
-            let lanes = if self.width == 1 { !0 } else { active >> (at & (self.width - 1)) } & !(!0 << V::LEN);
-            if lanes != 0 {
+            let active = lanes.active_from::<V>(at, self.width);
+            if active != 0 {
                 // SAFETY: the vector lies in the run.
                 unsafe {
                     let (a, b) = (self.a.get::<V>(at), self.b.get::<V>(at));
@@ -182,7 +183,7 @@ impl Run {
                         let mut operands = [[0.0; 16]; 2];
                         a.store(operands[0].as_mut_ptr());
                         b.store(operands[1].as_mut_ptr());
-                        for lane in each_lane(rare.bitmask() & lanes) {
+                        for lane in each_lane(rare.bitmask() & active) {
                             *self.out.add(at + lane) = F::rare(operands[0][lane], operands[1][lane]);
                         }
                     }
@@ -196,36 +197,36 @@ impl Run {
     /// `V` is as many registers as hide the function's latency. Each function has code of its own, which
     /// keeps the compiler's work in proportion.
     #[inline(always)]
-    unsafe fn each<F: Lengthy, W: Wide, V: Vector>(self, active: u64) {
+    unsafe fn each<F: Lengthy, W: Wide, V: Vector>(self, lanes: &Lanes) {
         W::enter(
             #[inline(always)]
             || {
                 // SAFETY: the caller's promise.
                 unsafe {
-                    let at = if const { W::FUSES } { self.vectors::<F, V>(0, active) } else { 0 };
-                    self.vectors::<F, f64>(self.vectors::<F, W>(at, active), active);
+                    let at = if const { W::FUSES } { self.vectors::<F, V>(0, lanes) } else { 0 };
+                    self.vectors::<F, f64>(self.vectors::<F, W>(at, lanes), lanes);
                 }
             },
         )
     }
 
     #[inline(always)]
-    unsafe fn all<W: Wide>(self, active: u64) {
+    unsafe fn all<W: Wide>(self, lanes: &Lanes) {
         // SAFETY: the caller's promise.
         unsafe {
             match self.func {
-                Func::Unary(Unary::Exp) => self.each::<Exp, W, Four<W>>(active),
-                Func::Unary(Unary::Log) => self.each::<Log, W, Four<W>>(active),
-                Func::Unary(Unary::Tanh) => self.each::<Tanh, W, Four<W>>(active),
-                Func::Unary(Unary::Logistic) => self.each::<Logistic, W, Four<W>>(active),
-                Func::Unary(Unary::Sin) => self.each::<Sin, W, Four<W>>(active),
-                Func::Unary(Unary::Cos) => self.each::<Cos, W, Four<W>>(active),
-                Func::Unary(Unary::Atan) => self.each::<Atan, W, W>(active),
-                Func::Unary(Unary::Erfc) => self.each::<Erfc, W, W>(active),
-                Func::Unary(Unary::LogGamma) => self.each::<LogGamma, W, W>(active),
-                Func::Binary(Binary::Remainder) => self.each::<Remainder, W, W>(active),
-                _ if self.b.splat && is_simple(*self.b.start).any() => self.each::<SimplePower, W, Four<W>>(active),
-                _ => self.each::<Power, W, Pair<W>>(active),
+                Func::Unary(Unary::Exp) => self.each::<Exp, W, Four<W>>(lanes),
+                Func::Unary(Unary::Log) => self.each::<Log, W, Four<W>>(lanes),
+                Func::Unary(Unary::Tanh) => self.each::<Tanh, W, Four<W>>(lanes),
+                Func::Unary(Unary::Logistic) => self.each::<Logistic, W, Four<W>>(lanes),
+                Func::Unary(Unary::Sin) => self.each::<Sin, W, Four<W>>(lanes),
+                Func::Unary(Unary::Cos) => self.each::<Cos, W, Four<W>>(lanes),
+                Func::Unary(Unary::Atan) => self.each::<Atan, W, W>(lanes),
+                Func::Unary(Unary::Erfc) => self.each::<Erfc, W, W>(lanes),
+                Func::Unary(Unary::LogGamma) => self.each::<LogGamma, W, W>(lanes),
+                Func::Binary(Binary::Remainder) => self.each::<Remainder, W, W>(lanes),
+                _ if self.b.splat && is_simple(*self.b.start).any() => self.each::<SimplePower, W, Four<W>>(lanes),
+                _ => self.each::<Power, W, Pair<W>>(lanes),
             }
         }
     }
@@ -235,7 +236,7 @@ impl Kernel for Run {
     #[inline(always)]
     unsafe fn run<W: Wide>(&mut self, lanes: &mut Lanes) -> u64 {
         // SAFETY: the caller's promise.
-        unsafe { self.all::<W>(lanes.active) };
+        unsafe { self.all::<W>(lanes) };
         0
     }
 }

@@ -23,10 +23,12 @@ mod memory;
 #[cfg(target_arch = "x86_64")]
 mod native;
 mod op;
+mod order;
 mod outer;
 mod packed;
 mod plan;
 mod product;
+mod samplers;
 mod step;
 mod stream;
 mod tile;

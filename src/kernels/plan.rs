@@ -7,7 +7,7 @@ use super::index::{self, Concat, Gather, Scatter};
 use super::memory::Buffer;
 use super::op::{Access, Axis, Dims, Func, Op, Sampler};
 use super::step::{Operand, Step};
-use super::{draw, fold, kth, product};
+use super::{draw, fold, kth, order, product};
 
 /// The calls of one step, with operands that have been checked against their sizes.
 pub enum Located<'a> {
@@ -94,7 +94,7 @@ pub fn plan(op: &Op, args: &[Operand], out: Operand, masked: bool) -> Step {
         Op::Fold(fold, axis) => fold::plan(fold, axis, false, args[0], out),
         Op::Scan(fold, axis) => fold::plan(fold, axis, true, args[0], out),
         Op::Kth { axis, each, .. } => kth::plan_kth(axis, each, args, out),
-        Op::Order { len } => kth::plan_order(len, args[0], out),
+        Op::Order { len } => order::plan(len, args[0], out),
         Op::Product { pairing, rows, len, columns } => {
             product::plan(pairing, [rows, len, columns], args[0], args[1], out)
         }

@@ -109,6 +109,11 @@ impl Streams {
 }
 
 impl Lanes<'_> {
+    #[inline(always)]
+    pub fn one(stream: &mut Stream) -> Lanes<'_> {
+        Lanes { active: 1, mask: &Row::ZERO, streams: StreamsOf::One(stream) }
+    }
+
     /// The active lanes of the block that starts at `lane`.
     #[inline(always)]
     pub fn active_in_block(&self, lane: usize) -> u64 {
@@ -121,18 +126,22 @@ impl Lanes<'_> {
         each_lane(if out.varies() { self.active } else { 1 })
     }
 
-    /// Lends `work` the stream of each active lane.
+    /// Which numbers of the vector at `at` belong to active lanes, in a run of rows of `width` lanes.
     #[inline(always)]
-    pub fn each_stream(&mut self, mut work: impl FnMut(usize, &mut Stream)) {
-        for lane in each_lane(self.active) {
-            let mut stream = match &self.streams {
-                StreamsOf::One(stream) => **stream,
-                StreamsOf::Many(streams) => streams.get(lane),
-            };
-            work(lane, &mut stream);
-            match &mut self.streams {
-                StreamsOf::One(kept) => **kept = stream,
-                StreamsOf::Many(streams) => streams.set(lane, stream),
+    pub fn active_from<V: Vector>(&self, at: usize, width: usize) -> u64 {
+        all_lanes(V::LEN) & if width == 1 { !0 } else { self.active >> (at & (width - 1)) }
+    }
+
+    /// Lends `work` a lane's stream.
+    #[inline(always)]
+    pub fn with_stream<T>(&mut self, lane: usize, work: impl FnOnce(&mut Stream) -> T) -> T {
+        match &mut self.streams {
+            StreamsOf::One(stream) => work(stream),
+            StreamsOf::Many(streams) => {
+                let mut stream = streams.get(lane);
+                let result = work(&mut stream);
+                streams.set(lane, stream);
+                result
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use super::vector::{Vector, Word};
+use super::vector::{Numbers, Word};
 
 /// The state of one random stream. It must not be all zeros.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,7 +23,7 @@ pub fn advance<V: Word>([a, b, c, d]: [V; 4]) -> (V, [V; 4]) {
 
 /// The middle of one of 2^52 equal parts of the unit interval, picked by the high bits.
 #[inline(always)]
-pub fn unit<V: Vector>(bits: V) -> V {
+pub fn unit<V: Numbers>(bits: V) -> V {
     bits.shr(12).or(V::splat(1.0)).sub(V::splat(1.0 - f64::EPSILON / 2.0))
 }
 

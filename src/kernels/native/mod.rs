@@ -36,15 +36,16 @@ type Input<'a> = (Located<'a>, &'a [usize]);
 
 pub struct Compiler {
     assembly: Assembly,
-    mask: *const f64,
+    mask: Operand,
+    words: [Operand; 4],
     /// The steps that each function stands for, and where it starts.
     functions: Vec<(Range<usize>, usize)>,
 }
 
 impl Compiler {
-    /// `mask` is where the mask of the active lanes will be.
-    pub fn new(mask: *const f64) -> Compiler {
-        Compiler { assembly: Assembly::new(), mask, functions: vec![] }
+    /// Takes the places of the active lanes' mask, and of the words of their streams.
+    pub fn new(mask: Operand, words: [Operand; 4]) -> Compiler {
+        Compiler { assembly: Assembly::new(), mask, words, functions: vec![] }
     }
 
     /// Takes steps that always run together, the first of which has the index `first`.
@@ -64,6 +65,10 @@ impl Compiler {
         }
     }
 
+    fn context(&self, width: usize) -> Context {
+        Context { width, mask: self.mask, words: self.words }
+    }
+
     /// Code for some of the first steps, and how many.
     fn next_nest<'a>(&self, first: usize, steps: &[Input<'a>]) -> Option<(Layout, usize)> {
         let kept = |step: &Input<'a>, taken| step.1.iter().map(|read| *read >= first + taken).collect::<Vec<_>>();
@@ -76,7 +81,7 @@ impl Compiler {
                 length += measure.map_or(0, |measure| measure.1);
                 room && measure.is_some()
             };
-            let (taken, context) = (steps.iter().take_while(joins).count(), Context { width, mask: self.mask });
+            let (taken, context) = (steps.iter().take_while(joins).count(), self.context(width));
             let write = |step: &Input<'a>| unroll::write_out(&step.0, &kept(step, taken), context);
             let nodes = trace::trace(|| steps[..taken].iter().for_each(write));
             return Some((Layout::of(Nest { width, items: vec![Item::across(nodes, width)] })?, taken));
@@ -85,12 +90,7 @@ impl Compiler {
         if is_lengthy(links[0].func) {
             return None;
         }
-        let chain = |taken| Chain {
-            links,
-            shape,
-            kept: kept(step, taken),
-            context: Context { width: *width, mask: self.mask },
-        };
+        let chain = |taken| Chain { links, shape, kept: kept(step, taken), context: self.context(*width) };
         if let Some((Located::Other { op: op @ Op::Fold(fold, axis), args, out, .. }, _)) = steps.get(1)
             && out.width == *width
             && *width > 1

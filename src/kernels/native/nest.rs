@@ -44,7 +44,8 @@ impl Item {
 #[derive(Clone, Copy)]
 pub struct Context {
     pub width: usize,
-    pub mask: *const f64,
+    pub mask: Operand,
+    pub words: [Operand; 4],
 }
 
 impl Context {
@@ -60,14 +61,13 @@ impl Context {
     }
 
     /// Memory need not get a value that is not `kept`.
-    pub fn store(self, address: Address, value: Symbol, masked: bool, kept: bool) {
+    pub fn write(self, address: Address, value: Symbol, masked: bool, kept: bool) {
         let mut value = value;
         if masked && kept && self.width > 1 {
-            let mask = trace::load(self.address(Operand { start: self.mask.cast_mut(), width: self.width }, 0, []));
+            let mask = trace::load(self.address(self.mask, 0, []));
             value = mask.select(value, trace::in_memory(address.clone()));
         }
         trace::store(address, value, kept);
-        trace::push(Node::Break);
     }
 
     /// Traces one element of a chain.
@@ -82,12 +82,10 @@ impl Context {
             let (value, faults) = brief(link.func, std::array::from_fn(|slot| args[slot.min(args.len() - 1)]));
             trace::push(Node::Fault(faults));
             match link.out {
-                Value::Memory(out) => self.store(address(out, &Access::Same), value, link.masked, kept),
-                Value::Temporary(number) => {
-                    temporaries.insert(number, value);
-                    trace::push(Node::Break);
-                }
+                Value::Memory(out) => self.write(address(out, &Access::Same), value, link.masked, kept),
+                Value::Temporary(number) => _ = temporaries.insert(number, value),
             }
+            trace::push(Node::Break);
         }
     }
 }

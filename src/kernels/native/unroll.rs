@@ -7,9 +7,10 @@ use crate::kernels::chain::stride;
 use crate::kernels::fold::{combine, finish};
 use crate::kernels::index::nearest;
 use crate::kernels::lengthy::is_lengthy;
-use crate::kernels::op::{Access, Axis, Op};
+use crate::kernels::op::{Access, Axis, Op, Sampler};
 use crate::kernels::plan::Located;
 use crate::kernels::step::Operand;
+use crate::kernels::stream::{advance, unit};
 use crate::kernels::tile::{Algebra, UsesAlgebra, accumulate, with_algebra};
 use crate::kernels::vector::Numbers;
 
@@ -33,6 +34,7 @@ pub fn measure(step: &Located) -> Option<(usize, usize)> {
                 Op::Scatter { axis, count } if args[1].varies() || all(axis) <= MAX_ELEMENTS => all(axis) * count,
                 Op::Product { rows, len, columns, .. } => rows * len * columns,
                 Op::Concat(_) => op.size(),
+                Op::Draw { sampler: Sampler::Uniform, len } => 2 * len,
                 _ => return None,
             };
             (1..=MAX_TERMS).contains(&terms).then_some((out.width, terms))
@@ -80,7 +82,8 @@ impl Call<'_> {
     }
 
     fn write(self, element: usize, value: Symbol) {
-        self.context.store(self.context.address(self.out, element, []), value, self.masked, self.kept);
+        self.context.write(self.context.address(self.out, element, []), value, self.masked, self.kept);
+        trace::push(Node::Break);
     }
 
     fn write_out(self) {
@@ -125,6 +128,19 @@ impl Call<'_> {
                 }
             }
             Op::Product { pairing, .. } => with_algebra(pairing, self),
+            Op::Draw { len, .. } => {
+                let words = self.context.words.map(|word| self.context.address(word, 0, []));
+                let mut state = words.clone().map(trace::load);
+                let mut draw = |element| {
+                    let bits;
+                    (bits, state) = advance(state);
+                    let (to, value) = (self.context.address(self.out, element, []), unit(bits));
+                    trace::store(to, value, self.kept);
+                };
+                (0..len).for_each(&mut draw);
+                words.into_iter().zip(state).for_each(|(word, value)| self.context.write(word, value, true, true));
+                trace::push(Node::Break);
+            }
             Op::Concat(ref lengths) => {
                 let parts = lengths.iter().enumerate().flat_map(|(slot, len)| (0..*len).map(move |at| (slot, at)));
                 parts.enumerate().for_each(|(to, (slot, at))| self.write(to, self.read(slot, at)));
