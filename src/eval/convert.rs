@@ -2,9 +2,9 @@
 
 use arcstr::ArcStr;
 
-use super::{Interpreter, Res, Unwind, fail};
+use super::{Interpreter, Per, Res, Unwind, fail};
 use crate::diagnostic::Diagnostic;
-use crate::kernels::{Binary, Func, Unary};
+use crate::kernels::{Binary, Fold, Func, Unary};
 use crate::value::{Array, Form, Kind, Record, Value, display};
 
 impl Interpreter {
@@ -106,7 +106,15 @@ impl Interpreter {
         match condition.known() {
             Some(known) if known.contains(&0.0) => Err(fault().into()),
             Some(_) => Ok(()),
-            None => self.map(Func::Unary(Unary::Require), &[&condition]).map(drop),
+            None => {
+                // The least can leave a loop or join a chain, which a check cannot.
+                let all = if condition.rank() == 0 {
+                    condition.into()
+                } else {
+                    self.fold(Fold::Min, &condition.into(), Per::All)?
+                };
+                self.unary(Unary::Require, &all).map(drop)
+            }
         }
     }
 

@@ -25,6 +25,8 @@ pub struct Gathered {
     pub rows: Option<Vec<usize>>,
     /// How many cells it holds.
     cells: usize,
+    /// How many it will hold.
+    expected: usize,
 }
 
 fn fields_of(value: &Value) -> Option<&crate::value::Record> {
@@ -51,7 +53,7 @@ impl Entry {
 
 impl Interpreter {
     pub(super) fn gather(&mut self, cells: &Cells, plan: &Plan, done: Vec<Done>) -> Res<Gathered> {
-        let mut gathered = Gathered::default();
+        let mut gathered = Gathered { expected: cells.count, ..Default::default() };
         self.gather_into(&mut gathered, plan, done).map_err(|unwind| cells.blame(gathered.cells, unwind))?;
         assert_eq!(gathered.cells, cells.count, "every cell has a result");
         Ok(gathered)
@@ -147,6 +149,7 @@ impl Gathered {
                         Some(rows) => pile.extend(&array.row_with(vec![]), count * rows, numbers)?,
                         None => pile.extend(array, count, numbers)?,
                     }
+                    pile.reserve(self.expected * rows.unwrap_or(1));
                 }
                 (_, Some(_)) => (0..count).try_for_each(|_| pile.extend_rows(field))?,
                 (_, None) => (0..count).try_for_each(|_| pile.push(field.clone()))?,

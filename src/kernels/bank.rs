@@ -10,7 +10,7 @@ use super::element::is_true;
 use super::memory::Buffer;
 use super::op::{Access, Op};
 use super::plan::{Located, plan, sizes};
-use super::step::{Lanes, Operand, Row, Step, Streams, StreamsOf, all_lanes, dispatch};
+use super::step::{Lanes, Operand, Row, Step, Streams, StreamsOf, all_lanes, dispatch, each_lane};
 use super::stream::Stream;
 use super::vector::{Eight, Vector, Wide};
 use super::{BLOCK, MAX_WIDTH};
@@ -245,19 +245,30 @@ impl Bank {
     pub fn write(&mut self, place: Place, lane: usize, values: &[f64]) {
         assert!(lane < self.width);
         let to = self.locate_result(place, values.len());
-        for (element, &value) in values.iter().enumerate() {
-            // SAFETY: `locate` checked the elements.
-            unsafe { *to.at(element, lane) = value };
+        // SAFETY: `locate` checked the elements, which `values` cannot borrow.
+        unsafe {
+            if !to.varies() {
+                return to.start.copy_from_nonoverlapping(values.as_ptr(), values.len());
+            }
+            values.iter().enumerate().for_each(|(element, value)| *to.at(element, lane) = *value);
         }
     }
 
     #[inline]
     pub fn read(&self, place: Place, lane: usize, out: &mut [f64]) {
         assert!(lane < self.width);
-        let from = self.locate(place, out.len());
-        for (element, value) in out.iter_mut().enumerate() {
-            // SAFETY: `locate` checked the elements.
-            *value = unsafe { *from.at(element, lane) };
+        self.read_lanes(place, out.len(), 1 << lane, out, |_| 0);
+    }
+
+    /// Reads `size` elements of each of these lanes to the place that `row` gives it in `out`.
+    #[inline]
+    pub fn read_lanes(&self, place: Place, size: usize, lanes: u64, out: &mut [f64], row: impl Fn(usize) -> usize) {
+        let from = self.locate(place, size);
+        for lane in each_lane(lanes & all_lanes(self.width)) {
+            for (element, value) in out[row(lane) * size..][..size].iter_mut().enumerate() {
+                // SAFETY: `locate` checked the elements.
+                *value = unsafe { *from.at(element, lane) };
+            }
         }
     }
 
@@ -266,6 +277,7 @@ impl Bank {
         if self.width == 1 { *self.stream } else { self.streams.get(lane) }
     }
 
+    #[inline]
     pub fn set_stream(&mut self, lane: usize, stream: Stream) {
         assert!(lane < self.width);
         if self.width == 1 { *self.stream = stream } else { self.streams.set(lane, stream) }

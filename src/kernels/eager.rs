@@ -6,7 +6,6 @@ use super::chain::{self, Link, Value};
 use super::element::brief;
 use super::index::Scatter;
 use super::lengthy::{self, is_lengthy};
-use super::memory;
 use super::op::{Access, Axis, Func, Op};
 use super::plan::{plan, sizes};
 use super::step::{Lanes, Operand};
@@ -58,7 +57,7 @@ pub fn apply(op: &Op, args: &[&[f64]], stream: &mut Stream) -> Option<Vec<f64>> 
     {
         return few(*func, access, args, size);
     }
-    let mut result = memory::reserve(size);
+    let mut result = Vec::with_capacity(size);
     let out = Operand { start: result.as_mut_ptr(), width: 1 };
     let args: SmallVec<[Operand; 3]> = args.iter().map(|arg| Operand::uniform(arg)).collect();
     let mut step = match op {

@@ -39,7 +39,6 @@ pub use allocator::Allocator;
 pub use bank::{Bank, Call, Place, Straight};
 pub use chain::{fusable, is_brief};
 pub use eager::{apply, scalar, scatter};
-pub use memory::reserve;
 pub use op::*;
 pub(crate) use step::each_lane;
 pub use stream::Stream;

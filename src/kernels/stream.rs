@@ -28,6 +28,7 @@ pub fn unit<V: Numbers>(bits: V) -> V {
 }
 
 /// SplitMix64's output for a state: a bijection in which each bit affects every other.
+#[inline]
 fn mix(state: u64) -> u64 {
     let word = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -38,6 +39,7 @@ fn mix(state: u64) -> u64 {
 impl Stream {
     /// The stream that a key and a number determine. Different pairs give different states, since
     /// these are rounds of a Feistel network; and none is all zeros, since `mix(0)` is not 0.
+    #[inline]
     pub fn derive(key: u64, number: f64) -> Stream {
         // Arithmetic does not fix the bits of a NaN.
         let number = if number.is_nan() { !0 } else { number.to_bits() };

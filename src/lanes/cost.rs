@@ -1,7 +1,8 @@
 //! Rough static costs, in units of one cheap operation on one element.
 
+use super::divergence::Divergence;
 use super::graph::Node;
-use crate::kernels::{Binary, Func, Op, Unary};
+use crate::kernels::{BLOCK, Binary, Func, Op, Unary};
 
 /// What it takes to start a step, whatever its size.
 pub(super) const STEP: f64 = 40.0;
@@ -45,4 +46,9 @@ pub(super) fn total(nodes: &[Node], step: f64, lanes: &impl Fn(usize) -> f64) ->
         _ => repeats(node) * total(node.children(), step, lanes),
     };
     nodes.iter().map(cost).sum()
+}
+
+/// The cost of taking one block of lanes through `nodes`, with varying elements so many times as dear.
+pub(super) fn wide_cost(nodes: &[Node], divergence: &Divergence, penalty: f64) -> f64 {
+    total(nodes, STEP, &|var| if divergence.varying[var] { BLOCK as f64 * penalty } else { 1.0 })
 }

@@ -8,25 +8,29 @@ pub(super) struct Divergence {
     /// For a block, whether some lanes may wait at its end while others are still inside.
     /// For a loop, whether some may leave while others go on.
     pub staggered: Vec<bool>,
-    /// The loop that new cells join while others are part of the way through it.
-    pub refill: Option<Label>,
+    /// The loops that lanes join while others are part of the way through them.
+    pub refills: Vec<Label>,
 }
 
 impl Divergence {
     /// One lane never parts from itself.
     pub fn none(graph: &Graph) -> Divergence {
-        Divergence { varying: vec![false; graph.vars.len()], staggered: vec![false; graph.labels.len()], refill: None }
+        Divergence {
+            varying: vec![false; graph.vars.len()],
+            staggered: vec![false; graph.labels.len()],
+            refills: vec![],
+        }
     }
 
-    pub fn of(graph: &Graph, refill: Option<Label>) -> Divergence {
+    pub fn of(graph: &Graph, refills: &[Label]) -> Divergence {
         let mut analysis = Analysis {
             graph,
-            found: Divergence { refill, ..Divergence::none(graph) },
+            found: Divergence { refills: refills.to_vec(), ..Divergence::none(graph) },
             jumps: graph.jump_counts(),
             open: Vec::new(),
             changes: 0,
         };
-        let own_rounds = refill.iter().flat_map(|label| &graph.labels[label.index()]);
+        let own_rounds = refills.iter().flat_map(|label| &graph.labels[label.index()]);
         graph.factors.iter().chain(own_rounds).for_each(|&var| analysis.vary(var));
         analysis.list(&graph.body);
         analysis.found

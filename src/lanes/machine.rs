@@ -31,10 +31,13 @@ pub struct Progress {
     pub first_running: usize,
 }
 
-/// A loop whose lanes pause so that those which have left it can take new cells.
+/// A loop whose lanes pause so that those which have left it can come again: with new cells, or in the next round
+/// of the loop around it.
 #[derive(Clone, Copy)]
 pub(super) struct Refill {
     pub label: Label,
+    /// The segment at its head.
+    pub head: usize,
     /// The rounds, summed over idle lanes, that cost as much as a pause.
     pub patience: usize,
 }
@@ -43,7 +46,8 @@ pub(super) struct Refill {
 pub(super) struct Plan {
     pub code: Code,
     pub lanes: usize,
-    pub refill: Option<Refill>,
+    /// Each lies in the one before it.
+    pub refills: Vec<Refill>,
     /// The loop whose rounds a batch reports.
     pub counted: Option<Label>,
 }
@@ -70,7 +74,7 @@ impl Machine {
         plan: &Plan,
         inputs: &[&[f64]],
         count: usize,
-        start: &mut dyn FnMut(usize, &mut [f64]) -> Stream,
+        start: &mut impl FnMut(usize, &mut [f64]) -> Stream,
         wanted: &mut dyn FnMut(Progress) -> usize,
     ) -> Option<Batch> {
         let code = &plan.code;
@@ -93,7 +97,7 @@ impl Machine {
             work: 0,
             rounds: 0,
             paused: 0,
-            resume: 0,
+            idle: vec![Idle::default(); plan.refills.len()],
             cells: [0; MAX_WIDTH],
             occupied: 0,
             seen: 0,
@@ -110,19 +114,23 @@ impl Machine {
             }
             run.more = next < run.count;
             run.occupied = fresh | run.paused;
-            let finished = self.advance(&mut run, if fresh == 0 { None } else { Some(code.start) }, fresh)?;
-            run.paused &= self.waiting[run.resume];
-            for lane in each_lane(run.occupied & !run.paused) {
-                let cell = run.cells[lane];
-                if finished >> lane & 1 == 1 {
-                    self.collect(code, lane, cell, &mut batch);
-                } else {
-                    batch.trapped.push(cell);
-                    run.first_trapped = run.first_trapped.min(cell);
+            let paused = plan.refills.iter().map(|refill| refill.head).find(|head| self.waiting[*head] != 0);
+            let finished = self.advance(&mut run, paused.filter(|_| fresh == 0).unwrap_or(code.start), fresh)?;
+            run.paused = self.paused(plan);
+            let ended = run.occupied & !run.paused;
+            for (port, output) in code.outputs.iter().zip(&mut batch.outputs) {
+                if let Some(place) = port.place {
+                    self.bank.read_lanes(place, port.size, ended & finished, output, |lane| run.cells[lane]);
                 }
-                if cell == count - 1 {
-                    batch.stream = self.bank.stream(lane);
-                }
+            }
+            for cell in each_lane(ended & !finished).map(|lane| run.cells[lane]) {
+                batch.trapped.push(cell);
+                run.first_trapped = run.first_trapped.min(cell);
+            }
+            if next == count
+                && let Some(lane) = each_lane(ended).find(|lane| run.cells[*lane] == count - 1)
+            {
+                batch.stream = self.bank.stream(lane);
             }
         }
         batch.trapped.retain(|cell| *cell < run.count);
@@ -130,7 +138,8 @@ impl Machine {
         Some(Batch { rounds: run.rounds, cells: run.count, ..batch })
     }
 
-    fn begin(&mut self, code: &Code, lane: usize, cell: usize, start: &mut dyn FnMut(usize, &mut [f64]) -> Stream) {
+    #[inline]
+    fn begin(&mut self, code: &Code, lane: usize, cell: usize, start: &mut impl FnMut(usize, &mut [f64]) -> Stream) {
         self.bank.set_stream(lane, start(cell, &mut self.factors));
         let mut rest = &self.factors[..];
         for port in &code.factors {
@@ -142,20 +151,29 @@ impl Machine {
         }
     }
 
-    fn collect(&self, code: &Code, lane: usize, cell: usize, batch: &mut Batch) {
-        for (port, output) in code.outputs.iter().zip(&mut batch.outputs) {
-            if let Some(place) = port.place {
-                self.bank.read(place, lane, &mut output[cell * port.size..][..port.size]);
-            }
-        }
+    fn paused(&self, plan: &Plan) -> u64 {
+        plan.refills.iter().fold(0, |lanes, refill| lanes | self.waiting[refill.head])
     }
 
-    /// Goes to the end of the code from a segment, or else from where lanes have paused. Gives the
-    /// lanes that finished, or nothing if it was stopped.
-    fn advance(&mut self, run: &mut Run, from: Option<usize>, mut active: u64) -> Option<u64> {
-        let Plan { code, lanes, refill, counted } = run.plan;
-        let mut at = from.unwrap_or(run.resume);
-        let mut idle_rounds = 0;
+    /// Whether the lanes that have ended a round of the loop at this depth of the refills should wait for others.
+    fn pauses(&self, run: &mut Run, depth: usize, active: u64) -> bool {
+        let idle = &mut run.idle[depth];
+        idle.entered |= active;
+        idle.rounds += match depth {
+            0 if run.more => run.plan.lanes - (active | self.paused(run.plan)).count_ones() as usize,
+            0 => 0,
+            _ => (idle.entered & !active).count_ones() as usize,
+        };
+        let pauses = idle.rounds > run.plan.refills[depth].patience;
+        // A round of this loop starts the one inside it afresh.
+        run.idle[depth + usize::from(!pauses)..].fill(Idle::default());
+        pauses
+    }
+
+    /// Goes from a segment to the end of the code. Gives the lanes that finished, or nothing if it was stopped.
+    fn advance(&mut self, run: &mut Run, mut at: usize, mut active: u64) -> Option<u64> {
+        let Plan { code, refills, counted, .. } = run.plan;
+        run.idle.fill(Idle::default());
         loop {
             let segment = &code.segments[at];
             active |= take(&mut self.waiting[at]);
@@ -187,16 +205,10 @@ impl Machine {
                 Exit::Repeat { head, label } => {
                     active = run.poll(active, &mut self.waiting)?;
                     run.rounds += usize::from(*counted == Some(label));
-                    match refill {
-                        Some(refill) if refill.label == label && run.more => {
-                            idle_rounds += lanes - active.count_ones() as usize;
-                            if idle_rounds > refill.patience {
-                                (run.paused, run.resume) = (active, head);
-                                self.waiting[head] = take(&mut active);
-                                segment.idle
-                            } else {
-                                head
-                            }
+                    match refills.iter().position(|refill| refill.label == label) {
+                        Some(depth) if self.pauses(run, depth, active) => {
+                            self.waiting[head] = take(&mut active);
+                            segment.idle
                         }
                         _ => head,
                     }
@@ -204,6 +216,13 @@ impl Machine {
             };
         }
     }
+}
+
+/// What a loop has wasted since it was last entered.
+#[derive(Clone, Copy, Default)]
+struct Idle {
+    entered: u64,
+    rounds: usize,
 }
 
 /// What a run remembers from one pass through the code to the next.
@@ -216,9 +235,9 @@ struct Run<'a> {
     /// The work of one lane since the last look at the stop signal.
     work: usize,
     rounds: usize,
-    /// The lanes that have paused for a refill, and the segment at which they wait.
+    /// The lanes that had paused for a refill when the last pass ended.
     paused: u64,
-    resume: usize,
+    idle: Vec<Idle>,
     /// The cell of each lane that is `occupied`.
     cells: [usize; MAX_WIDTH],
     occupied: u64,
@@ -250,7 +269,7 @@ impl Run<'_> {
         if wanted < self.count {
             let kept = each_lane(self.occupied).filter(|lane| self.cells[*lane] < wanted);
             self.occupied = kept.fold(0, |lanes, lane| lanes | 1 << lane);
-            waiting.iter_mut().chain([&mut self.paused]).for_each(|lanes| *lanes &= self.occupied);
+            waiting.iter_mut().for_each(|lanes| *lanes &= self.occupied);
             (self.count, self.more) = (wanted, false);
         }
         (wanted > 0).then_some(())

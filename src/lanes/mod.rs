@@ -9,6 +9,7 @@ mod lower;
 mod machine;
 mod passes;
 mod program;
+mod refill;
 #[cfg(test)]
 mod tests;
 mod walk;

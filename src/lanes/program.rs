@@ -2,12 +2,13 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::cost::{STEP, repeats, total};
+use super::cost::{STEP, total, wide_cost};
 use super::divergence::Divergence;
 use super::graph::{Graph, Label, Node};
 use super::lower::Code;
 use super::machine::{Batch, Machine, Plan, Progress, Refill};
 use super::passes;
+use super::refill::choose_refills;
 use crate::kernels::{BLOCK, MAX_WIDTH, Stream};
 
 /// The elements that fit comfortably in the first and second levels of cache.
@@ -19,8 +20,6 @@ const MAX_LANE_MEMORY: usize = (64 << 20) / size_of::<f64>();
 const MISS_PENALTY: f64 = 3.0;
 /// How much more an element costs in a single lane, where folds and draws cannot be vectorised.
 const NARROW_PENALTY: f64 = 1.5;
-/// Refilling makes a loop's counters varying. It is given up if that raises the cost by more than this.
-const MAX_REFILL_PENALTY: f64 = 1.4;
 
 /// A recorded computation that any number of threads can run on batches of cells.
 pub struct Program {
@@ -39,7 +38,7 @@ impl Program {
         let plan = plan_wide(&mut graph, shared, cells, lanes).unwrap_or_else(|| {
             passes::group_products(&mut graph, shared);
             let code = lower(&mut graph, shared, Divergence::none);
-            Plan { code, lanes: 1, refill: None, counted: None }
+            Plan { code, lanes: 1, refills: vec![], counted: None }
         });
         Program { plan: Plan { counted, ..plan }, cost, machines: Mutex::default() }
     }
@@ -51,7 +50,7 @@ impl Program {
 
     /// Whether a lane whose cell has ended takes a new one without waiting for the others.
     pub fn refills(&self) -> bool {
-        self.plan.refill.is_some()
+        !self.plan.refills.is_empty()
     }
 
     /// A rough count of one cell's operations on elements.
@@ -70,7 +69,7 @@ impl Program {
         &self,
         inputs: &[&[f64]],
         count: usize,
-        start: &mut dyn FnMut(usize, &mut [f64]) -> Stream,
+        start: &mut impl FnMut(usize, &mut [f64]) -> Stream,
         stop: &dyn Fn() -> bool,
     ) -> Option<Batch> {
         self.run_wanted(inputs, count, start, &mut |_| if stop() { 0 } else { count })
@@ -81,7 +80,7 @@ impl Program {
         &self,
         inputs: &[&[f64]],
         count: usize,
-        start: &mut dyn FnMut(usize, &mut [f64]) -> Stream,
+        start: &mut impl FnMut(usize, &mut [f64]) -> Stream,
         wanted: &mut dyn FnMut(Progress) -> usize,
     ) -> Option<Batch> {
         let spare = self.machines().pop();
@@ -110,18 +109,13 @@ fn lower(graph: &mut Graph, shared: usize, divergence: impl FnOnce(&Graph) -> Di
     Code::new(graph, shared, &divergence)
 }
 
-/// The cost of taking one block of lanes through `nodes`.
-fn wide_cost(nodes: &[Node], divergence: &Divergence, penalty: f64) -> f64 {
-    total(nodes, STEP, &|var| if divergence.varying[var] { BLOCK as f64 * penalty } else { 1.0 })
-}
-
 /// A plan for many lanes, unless one lane is asked for or would be faster.
 fn plan_wide(graph: &mut Graph, shared: usize, cells: usize, asked: Option<usize>) -> Option<Plan> {
     if asked.unwrap_or(cells) <= 1 {
         return None;
     }
     let own = &graph.body[shared..];
-    let mut divergence = Divergence::of(graph, None);
+    let mut divergence = Divergence::of(graph, &[]);
     let narrow = cells as f64 * total(own, STEP, &|_| NARROW_PENALTY);
     let [wins_in_cache, wins_anyway] = [1.0, MISS_PENALTY]
         .map(|penalty| asked.is_some() || cells.div_ceil(BLOCK) as f64 * wide_cost(own, &divergence, penalty) < narrow);
@@ -129,12 +123,9 @@ fn plan_wide(graph: &mut Graph, shared: usize, cells: usize, asked: Option<usize
         return None;
     }
 
-    let mut pause = None;
-    if cells > asked.unwrap_or(BLOCK)
-        && let Some((refilled, rounds)) = choose_refill(graph, own, &divergence)
-    {
-        divergence = refilled;
-        pause = divergence.refill.map(|label| (label, rounds));
+    let mut pauses = vec![];
+    if let Some(refilled) = choose_refills(graph, own, &divergence, cells > asked.unwrap_or(BLOCK)) {
+        (divergence, pauses) = refilled;
     }
     let code = lower(graph, shared, |_| divergence);
 
@@ -146,33 +137,12 @@ fn plan_wide(graph: &mut Graph, shared: usize, cells: usize, asked: Option<usize
     if !fits(width) || (code.working_set * width > SECOND_CACHE && !wins_anyway) {
         return None;
     }
-    let refill = pause.map(|(label, rounds)| Refill { label, patience: (rounds * lanes as f64) as usize });
-    Some(Plan { code: code.widened(width), lanes, refill, counted: None })
-}
-
-/// Picks the costliest outermost loop that lanes leave at different times, if refilling it pays.
-/// Also gives the cost of everything around that loop, counted in its rounds.
-fn choose_refill(graph: &Graph, own: &[Node], plain: &Divergence) -> Option<(Divergence, f64)> {
-    let mut loops = Vec::new();
-    outermost_loops(own, 1.0, &mut loops);
-    let cost = |node: &Node, divergence: &Divergence| wide_cost(std::slice::from_ref(node), divergence, 1.0);
-    loops.retain(|(label, ..)| plain.staggered[label.index()]);
-    let (label, node, chance) =
-        loops.into_iter().max_by(|a, b| (a.2 * cost(a.1, plain)).total_cmp(&(b.2 * cost(b.1, plain))))?;
-
-    let refilled = Divergence::of(graph, Some(label));
-    let (whole, inside) = (wide_cost(own, &refilled, 1.0), cost(node, &refilled));
-    let around = whole - chance * inside + STEP;
-    let pays = around < inside && whole <= MAX_REFILL_PENALTY * wide_cost(own, plain, 1.0);
-    pays.then(|| (refilled, around * repeats(node) / inside))
-}
-
-/// Lists them with the chance that each is reached.
-fn outermost_loops<'g>(nodes: &'g [Node], chance: f64, found: &mut Vec<(Label, &'g Node, f64)>) {
-    for node in nodes {
-        match node {
-            Node::Loop { label, .. } => found.push((*label, node, chance)),
-            _ => outermost_loops(node.children(), chance * repeats(node), found),
-        }
-    }
+    let refill =
+        |(label, rounds)| Some(Refill { label, head: code.head(label)?, patience: (rounds * lanes as f64) as usize });
+    Some(Plan {
+        refills: pauses.into_iter().filter_map(refill).collect(),
+        code: code.widened(width),
+        lanes,
+        counted: None,
+    })
 }

@@ -10,7 +10,6 @@ use pyo3::types::{PyList, PyString};
 use rustc_hash::FxBuildHasher;
 
 use crate::diagnostic::Diagnostic;
-use crate::kernels::reserve;
 use crate::value::{Array, Form, Kind, Record, Value, checked_items, checked_size, checked_text};
 
 /// How many strings are remembered to be shared, since a column holds the same few again and again.
@@ -71,7 +70,7 @@ impl Given {
     #[staticmethod]
     fn array(buffer: &Bound<'_, PyAny>, shape: Vec<usize>, boolean: bool) -> PyResult<Given> {
         let size = checked_size(&shape).map_err(refusal)?;
-        let mut numbers = reserve(size);
+        let mut numbers = Vec::with_capacity(size);
         numbers.resize(size, 0.0);
         if size > 0 {
             PyBuffer::get(buffer)?.copy_to_slice(buffer.py(), &mut numbers)?;

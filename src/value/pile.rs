@@ -59,6 +59,13 @@ impl Pile {
         }
     }
 
+    /// Makes room for so many rows in all, which spares a large array the copies of growing.
+    pub fn reserve(&mut self, all: usize) {
+        if let Pile::Dense { row, numbers, .. } = self {
+            numbers.reserve_exact(checked_size(&[all, row.size()]).unwrap_or(0).saturating_sub(numbers.len()));
+        }
+    }
+
     pub fn finish(self) -> Value {
         match self {
             Pile::Empty => Value::vector(vec![]),

@@ -140,7 +140,7 @@ impl<'g> Linear<'g> {
                     self.heads.push(head);
                     self.list(body, idle, inner);
                     self.heads.pop();
-                    if self.divergence.refill == Some(*label) {
+                    if self.divergence.refills.contains(label) {
                         self.waits.extend([0..head, self.lines.len()..usize::MAX].map(|lines| Wait { point, lines }));
                     }
                 }

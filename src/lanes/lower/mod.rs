@@ -115,6 +115,14 @@ impl Code {
         Code { width, ..self }
     }
 
+    /// The segment at which a loop's rounds begin, if it has more than one.
+    pub fn head(&self, of: Label) -> Option<usize> {
+        self.segments.iter().find_map(|segment| match segment.exit {
+            Exit::Repeat { head, label } if label == of => Some(head),
+            _ => None,
+        })
+    }
+
     /// A bank with every step planned in it.
     pub fn link(&self) -> Bank {
         let mut bank = Bank::new(self.width, self.arena.size(self.width), self.constants.clone());

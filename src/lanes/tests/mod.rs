@@ -68,7 +68,7 @@ fn check(graph: &Graph, cells: usize, lanes: &[Option<usize>], name: &str) -> Ve
 /// How many of the calls in a graph's code for many lanes are of `func`.
 fn calls(mut graph: Graph, func: Func) -> usize {
     passes::simplify(&mut graph);
-    let code = Code::new(&graph, 0, &Divergence::of(&graph, None));
+    let code = Code::new(&graph, 0, &Divergence::of(&graph, &[]));
     code.steps.iter().flatten().filter(|task| matches!(task.op, Op::Map { func: used, .. } if used == func)).count()
 }
 
