@@ -149,7 +149,7 @@ fn search(
             return Ok(vec![search_from(it, start)?]);
         }
         let numbers = Value::vector((0..starts.len()).map(|restart| restart as f64).collect());
-        let table = it.sweep_rows(vec![("restart".into(), numbers)], starts.len(), args.span, &|it, i| {
+        let table = it.sweep_rows(vec![("restart".into(), numbers)], (starts.len(), vec![]), args.span, &|it, i| {
             search_from(it, &starts[i]).map(|found| Value::vector(packed(found)))
         })?;
         let rows = it.array(&it.of_form(&table, Form::Table)?.values[1])?;

@@ -3,7 +3,7 @@
 use arcstr::ArcStr;
 use rustc_hash::FxHashMap;
 
-use crate::eval::{Args, Builtin, Interpreter, Res};
+use crate::eval::{Args, Builtin, Groups, Interpreter, Res};
 use crate::value::{Form, Value};
 
 /// A known value, in a form that hashes.
@@ -76,20 +76,7 @@ fn summarize(it: &mut Interpreter, args: &Args) -> Res {
             _ => refine(&mut groups, (0..rows).map(|i| Key::of(&column.row(i)))),
         };
     }
-    let mut members = vec![vec![]; count];
-    groups.iter().zip(1..).for_each(|(group, row)| members[*group as usize].push(f64::from(row)));
-    let firsts = Value::vector(members.iter().map(|rows| rows[0]).collect());
-    let conditions =
-        by.iter().zip(columns).map(|(name, column)| Ok((name.clone(), it.rows_at(column, firsts.clone())?)));
-    let conditions = conditions.collect::<Res<_>>()?;
-    it.sweep_rows(conditions, count, args.span, &|it, group| {
-        // A grouping column is one value throughout, so there is no need to fetch it from all over the table.
-        let rows = &members[group];
-        let [all, first] = [rows.clone(), vec![rows[0]; rows.len()]].map(Value::vector);
-        let pick = |(name, column)| it.rows_at(column, if by.contains(name) { &first } else { &all }.clone());
-        let rows = table.with_values(table.fields().map(pick).collect::<Res<_>>()?);
-        it.call(&args[2], [rows.into()], args.span)
-    })
+    it.summarize(table, &by, Groups::new(&groups, count), &args[2], args.span)
 }
 
 pub const BUILTINS: &[Builtin] = &[

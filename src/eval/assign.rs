@@ -131,7 +131,7 @@ impl Interpreter {
 
     fn changed(&mut self, mut old: Value, path: &[Step], op: Option<BinaryOp>, value: Value) -> Res {
         let Some((step, rest)) = path.split_first() else {
-            return op.map_or(Ok(value.clone()), |op| self.operate(op, &old, &value));
+            return if let Some(op) = op { self.operate_on(op, old, value) } else { Ok(value) };
         };
         if let Step::Index(at) = step
             && let [subscript @ Subscript::At(position)] = &at[..]

@@ -22,9 +22,11 @@ pub struct Cells<'a> {
     pub factors: Vec<Factor>,
     /// The first slot that a cell may assign to.
     pub fence: u32,
-    /// Evaluates one cell. Unless it is `recordable`, it is told which.
+    /// Evaluates one cell. Outside a recording, it is told which.
     pub body: &'a (dyn Fn(&mut Interpreter, usize) -> Res + Sync),
     pub recordable: bool,
+    /// Whether shards may share its cells.
+    pub divisible: bool,
     /// Names a cell, as in "replication 3".
     pub describe: &'a (dyn Fn(usize) -> String + Sync),
 }

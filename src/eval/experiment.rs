@@ -29,6 +29,7 @@ impl Interpreter {
             fence,
             body: &body,
             recordable: true,
+            divisible: true,
             describe: &describe,
         };
         let (names, mut columns, rows) = self.results(&cells)?;
@@ -66,7 +67,8 @@ impl Interpreter {
         let describe = |cell| describe_cell(&conditions, cell);
         let fence = factors.iter().map(|factor| factor.slot).min().unwrap_or(0);
         let body = |this: &mut Self, _| this.eval_to_cases(body);
-        let cells = Cells { site, count, factors, fence, body: &body, recordable: true, describe: &describe };
+        let cells =
+            Cells { site, count, factors, fence, body: &body, recordable: true, divisible: true, describe: &describe };
         let results = self.results(&cells)?;
         self.conditions_table(conditions, results)
     }
@@ -82,17 +84,18 @@ impl Interpreter {
         }
     }
 
-    /// Runs `body` once for each row of `conditions`, as `sweep` would, and never records it.
+    /// Runs `body` once for each row of `conditions`, as `sweep` would. It is recorded only if it has `factors`,
+    /// each with a level for each row.
     pub fn sweep_rows(
         &mut self,
         conditions: Vec<(ArcStr, Value)>,
-        count: usize,
+        (count, factors): (usize, Vec<Factor>),
         site: Span,
         body: &(dyn Fn(&mut Self, usize) -> Res + Sync),
     ) -> Res {
-        let describe = |cell| describe_cell(&conditions, cell);
+        let (describe, recordable) = (|cell| describe_cell(&conditions, cell), !factors.is_empty());
         let cells =
-            Cells { site, count, factors: vec![], fence: u32::MAX, body, recordable: false, describe: &describe };
+            Cells { site, count, factors, fence: u32::MAX, body, recordable, divisible: false, describe: &describe };
         let results = self.results(&cells)?;
         self.conditions_table(conditions, results)
     }

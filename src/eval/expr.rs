@@ -73,6 +73,10 @@ impl Interpreter {
                 self.by_cases(&operand, |this, operand| this.unary(op, &operand[0]))
             }
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => self.logical(*op, left, right),
+            ExprKind::Binary(op, left, right) if !self.is_recording() => {
+                let (left, right) = (self.eval_to_cases(left)?, self.eval_to_cases(right)?);
+                self.operate_on(*op, left, right)
+            }
             ExprKind::Binary(op, left, right) => {
                 let operands = [self.eval_to_cases(left)?, self.eval_to_cases(right)?];
                 self.by_cases(&operands, |this, operands| this.operate(*op, &operands[0], &operands[1]))

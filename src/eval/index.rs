@@ -35,7 +35,9 @@ impl Interpreter {
         let value = self.plain(value);
         match (value.rows(), value.as_form(Form::Table), Ragged::of(value)) {
             (Some(rows), ..) => Ok(rows.into()),
-            (_, Some(table), _) => self.length(&table.values[0]),
+            (_, Some(table), _) => {
+                self.length(table.values.iter().find(|column| column.has_rows()).unwrap_or(&Value::Unsettled))
+            }
             (.., Some(ragged)) => self.ragged_length(&ragged),
             _ if let Some(list) = Columns::of(value) => Ok(list.length),
             _ => Err(self.expected("an array, a list or a table", value)),

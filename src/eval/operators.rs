@@ -1,5 +1,7 @@
 //! The binary operators.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::columns::{Columns, is_text};
@@ -7,7 +9,7 @@ use super::{Interpreter, Res, Unwind, fail, same_fields};
 use crate::diagnostic::Diagnostic;
 use crate::kernels::{self, Binary, Func, Op, Pairing, Stream};
 use crate::syntax::ast::BinaryOp;
-use crate::value::{Array, Form, Kind, Value, checked_size, describe_shape};
+use crate::value::{Array, Data, Form, Kind, Value, checked_size, describe_shape};
 
 impl Interpreter {
     pub fn operate(&mut self, op: BinaryOp, a: &Value, b: &Value) -> Res {
@@ -38,6 +40,36 @@ impl Interpreter {
                 Ok(self.product(Pairing::MultiplySum, &a, &b)?.into())
             }
         }
+    }
+
+    /// As `operate`, but a large operand that nothing else holds becomes the result.
+    #[inline]
+    pub fn operate_on(&mut self, op: BinaryOp, mut a: Value, mut b: Value) -> Res {
+        let binary = match op {
+            _ if !matches!(a, Value::Array(_)) && !matches!(b, Value::Array(_)) => None,
+            BinaryOp::Add => Some(Binary::Add),
+            BinaryOp::Subtract => Some(Binary::Subtract),
+            BinaryOp::Multiply => Some(Binary::Multiply),
+            BinaryOp::Divide => Some(Binary::Divide),
+            _ => None,
+        };
+        match binary {
+            Some(binary) if self.overwrite(binary, 0, &mut a, &b).is_some() => Ok(a),
+            Some(binary) if self.overwrite(binary, 1, &mut b, &a).is_some() => Ok(b),
+            _ => self.operate(op, &a, &b),
+        }
+    }
+
+    fn overwrite(&mut self, op: Binary, side: usize, own: &mut Value, other: &Value) -> Option<()> {
+        /// For fewer numbers, fresh memory costs little.
+        const LARGE: usize = 1 << 14;
+        let Value::Array(own) = own else { return None };
+        let own = Arc::get_mut(own).filter(|own| own.size() >= LARGE && own.kind == Kind::Number)?;
+        let other = other.as_array().filter(|other| other.rank() == 0 || other.is_like(own))?;
+        let Data::Many(numbers) = &mut own.data else { return None };
+        kernels::combine_in_place(op, side, Arc::get_mut(numbers)?, other.known()?);
+        self.count_work(numbers.len());
+        Some(())
     }
 
     fn range(&mut self, first: &Value, last: &Value) -> Res {

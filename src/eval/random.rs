@@ -3,6 +3,7 @@
 use super::arithmetic::broadcast;
 use super::{Interpreter, Res, fail};
 use crate::kernels::{Binary, Dims, Op, Sampler, Unary};
+use crate::syntax::ast::BinaryOp;
 use crate::value::{Array, Form, Kind, Value, checked_size};
 
 impl Interpreter {
@@ -29,7 +30,8 @@ impl Interpreter {
             if offset.identical(&0.0.into()) && scale.identical(&1.0.into()) {
                 return Ok(x);
             }
-            this.binary(Multiply, &x, scale).and_then(|scaled| this.binary(Add, &scaled, offset))
+            let scaled = this.operate_on(BinaryOp::Multiply, x, scale.clone())?;
+            this.operate_on(BinaryOp::Add, scaled, offset.clone())
         };
         match (self.text(family)?.as_str(), parameters) {
             ("uniform", [low, high]) => {

@@ -73,8 +73,7 @@ impl Interpreter {
 
     /// Performs an operation, or records it if an operand is unknown or it draws.
     pub fn emit(&mut self, op: Op, args: &[&Data]) -> Res<Data> {
-        // Large arrays make a loop hot as surely as many expressions do.
-        self.ticks += (checked_size(&[op.size()])? / ELEMENTS_A_TICK) as u64 * u64::from(!self.is_recording());
+        self.count_work(checked_size(&[op.size()])?);
         if matches!(op, Op::Draw { .. } | Op::Permutation { .. }) {
             if let Some(reason) = self.no_draws {
                 return fail(reason);
@@ -100,6 +99,11 @@ impl Interpreter {
                 Ok(Data::Unknown(recording.recorder.apply(op, args)))
             }
         }
+    }
+
+    /// Large arrays make a loop hot as surely as many expressions do.
+    pub(super) fn count_work(&mut self, elements: usize) {
+        self.ticks += (elements / ELEMENTS_A_TICK) as u64 * u64::from(!self.is_recording());
     }
 
     /// Every call and every round passes this, so that nothing goes on for long unasked.

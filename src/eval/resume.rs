@@ -42,7 +42,7 @@ impl Interpreter {
 
     fn resume_cells(&mut self, journal: &Arc<Journal>, cells: &Cells, site: &Site, key: u64) -> Res<Gathered> {
         // Each evaluation of a loss waits for the one before, so there is nothing to gain by sharing one.
-        let mut experiment = journal.begin(cells.site, key, cells.count, cells.recordable && !self.isolated);
+        let mut experiment = journal.begin(cells.site, key, cells.count, cells.divisible && !self.isolated);
         let resolve = |file, written: &str| full_path(&self.path_from(Span { file, ..cells.site }, written));
         let pieces = experiment.restore(&resolve, &|| self.check_interrupt())?;
         self.pass_on_warnings(journal);

@@ -14,14 +14,16 @@ const BATCH: usize = 8;
 
 pub fn plan(op: &Op, args: &[Operand], out: Operand) -> Step {
     let (first, last) = (*args.first().unwrap_or(&out), *args.last().unwrap_or(&out));
+    let draws = |kind, len| {
+        let draws = Draws { kind, len, out };
+        if out.varies() { Step::new(draws) } else { Step::new(OneLane(draws)) }
+    };
     // SAFETY (of each closure): it reaches only the elements that its operation has.
     match *op {
-        Op::Draw { sampler: Sampler::Uniform, len } => Step::new(Draws { kind: Kind::Uniform, len, out }),
-        Op::Draw { sampler: Sampler::Normal, len } => Step::new(Draws { kind: Kind::Ziggurat(&NORMAL), len, out }),
-        Op::Draw { sampler: Sampler::Exponential, len } => {
-            Step::new(Draws { kind: Kind::Ziggurat(&EXPONENTIAL), len, out })
-        }
-        Op::Permutation { len } => Step::new(Draws { kind: Kind::Permutation, len, out }),
+        Op::Draw { sampler: Sampler::Uniform, len } => draws(Kind::Uniform, len),
+        Op::Draw { sampler: Sampler::Normal, len } => draws(Kind::Ziggurat(&NORMAL), len),
+        Op::Draw { sampler: Sampler::Exponential, len } => draws(Kind::Ziggurat(&EXPONENTIAL), len),
+        Op::Permutation { len } => draws(Kind::Permutation, len),
         Op::Draw { sampler, len } => super::samplers::plan(sampler, len, args, out),
         Op::Key => lane_by_lane(move |lane, stream| unsafe { *out.at(0, lane) = f64::from_bits(stream.next()) }),
         Op::SaveStream => lane_by_lane(move |lane, stream| unsafe {
@@ -77,27 +79,6 @@ impl Draws {
         }
     }
 
-    #[inline(always)]
-    unsafe fn one_lane(self, kept: &mut Stream) {
-        let (mut stream, mut bits) = (*kept, [0.0; BATCH]);
-        for first in (0..self.len).step_by(BATCH) {
-            let bits = &mut bits[..BATCH.min(self.len - first)];
-            bits.iter_mut().for_each(|bits| *bits = f64::from_bits(stream.next()));
-            for (element, &bits) in (first..).zip(&*bits) {
-                let to = self.out.start.wrapping_add(element);
-                // SAFETY: the result has `len` elements.
-                unsafe {
-                    match self.kind {
-                        Kind::Ziggurat(ziggurat) => *to = ziggurat.draw(bits, &mut stream),
-                        Kind::Permutation => self.insert(element, 0, bits),
-                        Kind::Uniform => *to = unit(bits),
-                    }
-                }
-            }
-        }
-        *kept = stream;
-    }
-
     /// Makes one element in every lane from these outputs of their streams.
     #[inline(always)]
     unsafe fn finish<W: Wide>(self, element: usize, bits: &[f64], streams: &mut Streams, active: u64) {
@@ -117,12 +98,10 @@ impl Draws {
                     }
                 }
                 Kind::Ziggurat(ziggurat) => {
-                    let mut doubtful = 0;
-                    for lane in vectors {
-                        let (x, doubt) = ziggurat.propose_four::<W>(&bits.as_chunks().0[lane / W::LEN]);
-                        x.store(to.add(lane));
-                        doubtful |= doubt.bitmask() << lane;
-                    }
+                    let doubtful = match ziggurat.is_normal {
+                        true => ziggurat.propose_row::<W, true>(bits, to),
+                        false => ziggurat.propose_row::<W, false>(bits, to),
+                    };
                     for lane in each_lane(doubtful & active) {
                         let mut stream = streams.get(lane);
                         *to.add(lane) = ziggurat.draw(bits[lane], &mut stream);
@@ -134,18 +113,47 @@ impl Draws {
     }
 }
 
+/// The same draws for a single lane.
+struct OneLane(Draws);
+
+impl Kernel for OneLane {
+    #[inline(always)]
+    unsafe fn run<W: Wide>(&mut self, lanes: &mut Lanes) -> u64 {
+        let (this, StreamsOf::One(stream)) = (self.0, &mut lanes.streams) else { unreachable!("it has one lane") };
+        // SAFETY: the result has `len` elements.
+        unsafe {
+            match this.kind {
+                Kind::Uniform => in_batches(this.len, stream, |at, bits, _| *this.out.start.add(at) = unit(bits)),
+                Kind::Permutation => in_batches(this.len, stream, |at, bits, _| this.insert(at, 0, bits)),
+                Kind::Ziggurat(ziggurat) => in_batches(this.len, stream, |at, bits, stream| {
+                    *this.out.start.add(at) = ziggurat.draw(bits, stream)
+                }),
+            }
+        }
+        0
+    }
+}
+
+/// Gives `finish` each element's first output of the stream.
+#[inline(always)]
+fn in_batches(len: usize, kept: &mut Stream, finish: impl Fn(usize, f64, &mut Stream)) {
+    if len == 1 {
+        return finish(0, f64::from_bits(kept.next()), kept);
+    }
+    let (mut stream, mut bits) = (*kept, [0.0; BATCH]);
+    for first in (0..len).step_by(BATCH) {
+        let bits = &mut bits[..BATCH.min(len - first)];
+        bits.iter_mut().for_each(|bits| *bits = f64::from_bits(stream.next()));
+        (first..).zip(&*bits).for_each(|(element, bits)| finish(element, *bits, &mut stream));
+    }
+    *kept = stream;
+}
+
 impl Kernel for Draws {
     #[inline(always)]
     unsafe fn run<W: Wide>(&mut self, lanes: &mut Lanes) -> u64 {
         let (this, width) = (*self, self.out.width.min(super::MAX_WIDTH));
-        let streams = match &mut lanes.streams {
-            StreamsOf::Many(streams) => &mut **streams,
-            StreamsOf::One(stream) => {
-                // SAFETY: the caller's promise.
-                unsafe { this.one_lane(stream) };
-                return 0;
-            }
-        };
+        let StreamsOf::Many(streams) = &mut lanes.streams else { unreachable!("it has many lanes") };
         let (mut batch, everyone) = ([const { MaybeUninit::<Row>::uninit() }; BATCH], lanes.active == all_lanes(width));
         for first in (0..this.len).step_by(BATCH) {
             let batch = &mut batch[..BATCH.min(this.len - first)];

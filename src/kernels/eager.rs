@@ -1,12 +1,12 @@
 //! Operations that are performed at once, on slices.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::chain::{self, Link, Value};
 use super::element::brief;
 use super::index::Scatter;
 use super::lengthy::{self, is_lengthy};
-use super::op::{Access, Axis, Func, Op};
+use super::op::{Access, Axis, Binary, Func, Op};
 use super::plan::{plan, sizes};
 use super::step::{Lanes, Operand};
 use super::stream::Stream;
@@ -73,6 +73,19 @@ pub fn apply(op: &Op, args: &[&[f64]], stream: &mut Stream) -> Option<Vec<f64>> 
         result.set_len(size);
         (faults == 0).then_some(result)
     }
+}
+
+/// A binary function of `numbers` and `other`, in their place, with `numbers` as the operand of this `side`.
+/// `other` is one number or as many. The function must not fault.
+pub fn combine_in_place(op: Binary, side: usize, numbers: &mut [f64], other: &[f64]) {
+    let (func, own) = (Func::Binary(op), Value::Memory(Operand { start: numbers.as_mut_ptr(), width: 1 }));
+    assert!(!func.can_fault() && [1, numbers.len()].contains(&other.len()), "{op:?} cannot be done in place");
+    let access = if other.len() == numbers.len() { Access::Same } else { Access::One(0) };
+    let mut args: SmallVec<_> = smallvec![(Value::Memory(Operand::uniform(other)), &access)];
+    args.insert(side, (own, &Access::Same));
+    let mut step = chain::plan(&[Link { func, args, out: own, masked: false }], &[numbers.len()], 1);
+    // SAFETY: the operands were checked, and are still borrowed.
+    unsafe { step.run(&mut Lanes::one(&mut Stream([1; 4]))) };
 }
 
 /// `Op::Scatter` in place.

@@ -38,7 +38,7 @@ mod ziggurat;
 pub use allocator::Allocator;
 pub use bank::{Bank, Call, Place, Straight};
 pub use chain::{fusable, is_brief};
-pub use eager::{apply, scalar, scatter};
+pub use eager::{apply, combine_in_place, scalar, scatter};
 pub use op::*;
 pub(crate) use step::each_lane;
 pub use stream::Stream;

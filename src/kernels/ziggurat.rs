@@ -3,6 +3,7 @@
 use std::f64::consts::{FRAC_PI_2, SQRT_2};
 use std::sync::LazyLock;
 
+use super::BLOCK;
 use super::stream::Stream;
 use super::vector::{Vector, Wide};
 
@@ -15,7 +16,7 @@ pub struct Ziggurat {
     edges: [f64; LAYERS + 1],
     heights: [f64; LAYERS + 1],
     /// Whether it is the normal distribution's, or else the exponential's.
-    is_normal: bool,
+    pub is_normal: bool,
 }
 
 // Each tail starts at the value for which the top layer ends at the density's peak.
@@ -42,7 +43,7 @@ fn layer(bits: f64) -> usize {
 fn propose<V: Vector>(bits: V, edge: V, edge_above: V, signed: bool) -> (V, V) {
     let odd_fraction = bits.shr(12).or(V::splat_bits(2f64.to_bits() | 1));
     let x = odd_fraction.sub(V::splat(3.0)).mul(edge);
-    (x.and(V::splat_bits(!0 >> u32::from(!signed))), edge_above.less_equal(x.abs()))
+    (if signed { x } else { x.abs() }, edge_above.less_equal(x.abs()))
 }
 
 impl Ziggurat {
@@ -56,13 +57,28 @@ impl Ziggurat {
         Ziggurat { edges, heights: edges.map(density), is_normal }
     }
 
-    /// `propose` for four outputs of streams.
+    /// `propose` for a row of outputs of streams. Gives the lanes that are in doubt.
+    ///
+    /// # Safety
+    /// `to` must have room for the row, whose length is a multiple of `BLOCK`.
     #[inline(always)]
-    pub fn propose_four<W: Wide>(&self, bits: &[f64; 4]) -> (W, W) {
-        let [a, b, c, d] = [layer(bits[0]), layer(bits[1]), layer(bits[2]), layer(bits[3])];
-        // SAFETY: there is an edge above every layer.
-        let (own, above) = unsafe { W::unzip([a, b, c, d].map(|layer| self.edges.as_ptr().add(layer))) };
-        propose(W::from_array(*bits), own, above, self.is_normal)
+    pub unsafe fn propose_row<W: Wide, const SIGNED: bool>(&self, bits: &[f64], to: *mut f64) -> u64 {
+        let mut doubtful = 0;
+        for (block, bits) in bits.as_chunks::<BLOCK>().0.iter().enumerate() {
+            let mut in_block = 0;
+            for lane in (0..BLOCK / W::LEN).map(|vector| vector * W::LEN) {
+                // SAFETY: the lanes exist, and there is an edge above every layer.
+                unsafe {
+                    let edge = |next: usize| self.edges.as_ptr().add(layer(bits[lane + next]));
+                    let (own, above) = W::unzip([edge(0), edge(1), edge(2), edge(3)]);
+                    let (x, doubt) = propose(W::load(bits.as_ptr().add(lane)), own, above, SIGNED);
+                    x.store(to.add(block * BLOCK + lane));
+                    in_block |= doubt.bitmask() << lane;
+                }
+            }
+            doubtful |= in_block << (block * BLOCK);
+        }
+        doubtful
     }
 
     /// The draw that starts with `bits`, the last output of `stream`.

@@ -111,7 +111,7 @@ impl Interpreter {
             return self.set_error(part, &record, op, value);
         }
         if let Some(op) = op {
-            value = self.part_field(part, name).and_then(|old| self.operate(op, &old, &value))?;
+            value = self.part_field(part, name).and_then(|old| self.operate_on(op, old, value))?;
         }
         let done = match record.form {
             Form::Network(_) => self.set_network_field(part, &record, name, value)?,

@@ -1,0 +1,115 @@
+//! Runs a function on each group of a table's rows. Many small groups are recorded, as the cells of a sweep.
+
+use arcstr::ArcStr;
+
+use super::cells::Factor;
+use super::{Interpreter, Res};
+use crate::diagnostic::Span;
+use crate::value::{Array, Record, Value};
+
+/// Groups are recorded if there are at least so many, none with more than so many rows.
+const MANY: usize = 256;
+const SMALL: usize = 256;
+/// Each then takes the room of the largest, which may come to so many times the table.
+const MAX_PADDING: usize = 4;
+
+/// The rows, from 1, group after group.
+pub struct Groups {
+    rows: Vec<f64>,
+    /// Where each group starts, and then the end.
+    starts: Vec<usize>,
+}
+
+impl Groups {
+    /// From the group of each row. No group is empty.
+    pub fn new(of_rows: &[u32], count: usize) -> Groups {
+        let mut starts = vec![0; count + 1];
+        of_rows.iter().for_each(|group| starts[*group as usize + 1] += 1);
+        (1..=count).for_each(|group| starts[group] += starts[group - 1]);
+        let (mut next, mut rows) = (starts.clone(), vec![0.0; of_rows.len()]);
+        for (group, row) in of_rows.iter().zip(1..) {
+            rows[next[*group as usize]] = f64::from(row);
+            next[*group as usize] += 1;
+        }
+        Groups { rows, starts }
+    }
+
+    fn get(&self, group: usize) -> &[f64] {
+        &self.rows[self.starts[group]..self.starts[group + 1]]
+    }
+
+    fn all(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+        (0..self.starts.len() - 1).map(|group| self.get(group))
+    }
+}
+
+impl Interpreter {
+    pub fn summarize(&mut self, table: &Record, by: &[ArcStr], groups: Groups, summary: &Value, site: Span) -> Res {
+        let (count, firsts) = (groups.all().len(), Value::vector(groups.all().map(|rows| rows[0]).collect()));
+        let level = |name: &ArcStr| Ok((name.clone(), self.rows_at(&table.values[table.find(name)?], firsts.clone())?));
+        let conditions = by.iter().map(level).collect::<Res<_>>()?;
+
+        // A recording finds all that it depends on in slots: the function, the table's outline, and then the factors.
+        let (height, first) = (self.stack.len(), (self.stack.len() - self.frame.base) as u32);
+        let (outline, levels) = self.padded(table, &groups)?.unwrap_or_default();
+        self.stack.extend([summary.clone(), outline]);
+        self.stack.resize(self.stack.len() + levels.len(), Value::None);
+        let factors =
+            levels.into_iter().zip(first + 2..).map(|(levels, slot)| Factor { slot, levels, len: count, stride: 1 });
+        let result = self.sweep_rows(conditions, (count, factors.collect()), site, &|this, group| {
+            let rows = match this.is_recording() {
+                true => this.recorded_group(first + 1)?,
+                false => this.group(table, by, groups.get(group))?,
+            };
+            let summary = this.local(first);
+            this.call(&summary, [rows], site)
+        });
+        self.stack.truncate(height);
+        result
+    }
+
+    fn group(&mut self, table: &Record, by: &[ArcStr], rows: &[f64]) -> Res {
+        // A grouping column is one value throughout, so there is no need to fetch it from all over the table.
+        let [all, first] = [rows.to_vec(), vec![rows[0]; rows.len()]].map(Value::vector);
+        let pick = |(name, column)| self.rows_at(column, if by.contains(name) { &first } else { &all }.clone());
+        Ok(table.with_values(table.fields().map(pick).collect::<Res<_>>()?).into())
+    }
+
+    /// If the groups are worth recording: the table with `true` for each column of numbers, and a row for each group
+    /// of each of those columns and, if they differ, of the groups' lengths.
+    fn padded(&mut self, table: &Record, groups: &Groups) -> Res<Option<(Value, Vec<Value>)>> {
+        let (count, room) = (groups.all().len(), groups.all().map(<[f64]>::len).max().unwrap_or(0));
+        if count < MANY || room > SMALL || count * room > MAX_PADDING * groups.rows.len() || self.shared.options.eager {
+            return Ok(None);
+        }
+        let positions = groups.all().flat_map(|rows| (0..room).map(|at| *rows.get(at).unwrap_or(&rows[0])));
+        let positions = Array::vector(positions.collect());
+        let numbers = |column: &Value| column.as_array().filter(|array| array.labels(0).is_none());
+        let mut levels = vec![];
+        for column in table.values.iter().filter_map(numbers) {
+            let Ok(taken) = self.take(&column, 0, &positions) else { return Ok(None) };
+            levels.push(column.row_with(vec![]).stacked_with(room, vec![]).stacked_with(count, taken.data).into());
+        }
+        if count * room > groups.rows.len() {
+            levels.push(Value::vector(groups.all().map(|rows| rows.len() as f64).collect()));
+        }
+        let outline =
+            table.values.iter().map(|column| if numbers(column).is_some() { true.into() } else { Value::None });
+        Ok(Some((table.with_values(outline.collect()).into(), levels)))
+    }
+
+    /// A group as a recording sees it, from the outline in this slot. Columns that are not numbers cannot be used.
+    fn recorded_group(&mut self, slot: u32) -> Res {
+        let outline = self.local(slot);
+        let marks = outline.children().unwrap_or_default();
+        let mut factors: Vec<Value> =
+            (slot + 1..(self.stack.len() - self.frame.base) as u32).map(|slot| self.local(slot)).collect();
+        let length = factors.split_off(marks.iter().filter(|mark| !mark.is_none()).count()).pop();
+        let mut factors = factors.into_iter();
+        let column = |mark: &Value| match ((!mark.is_none()).then(|| factors.next()).flatten(), &length) {
+            (Some(rows), Some(length)) => self.as_prefix(self.array(&rows)?, length),
+            (rows, _) => Ok(rows.unwrap_or(Value::Unsettled)),
+        };
+        Ok(outline.with_children(marks.iter().map(column).collect::<Res<_>>()?))
+    }
+}
