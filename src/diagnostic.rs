@@ -80,6 +80,8 @@ pub struct Diagnostic {
 
 /// How many calls of a trace are listed.
 const SHOWN_CALLS: usize = 6;
+/// Each experiment around a fault adds a note, and a recursion may have thousands.
+const SHOWN_NOTES: usize = 12;
 /// A fault in a line of more bytes than this is shown without it.
 const LONGEST_LINE: usize = 10_000;
 /// Longer names get no suggestion, since comparing two takes the product of their lengths.
@@ -164,7 +166,10 @@ impl Diagnostic {
         if let (Some(text), 1..) = (&self.label, shown) {
             report.add_note(text);
         }
-        self.notes.iter().for_each(|note| report.add_note(note));
+        self.notes.iter().take(SHOWN_NOTES).for_each(|note| report.add_note(note));
+        if let more @ 1.. = self.notes.len().saturating_sub(SHOWN_NOTES) {
+            report.add_note(format!("and {more} more"));
+        }
         let mut callers: Vec<_> =
             places[shown + 1..].iter().filter(|span| !in_library(span)).map(|span| sources.locate(*span)).collect();
         callers.retain(|place| *place != sources.locate(main));

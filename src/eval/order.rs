@@ -15,6 +15,8 @@ use super::lock;
 const PATIENCE: Duration = Duration::from_millis(500);
 /// It is also held up this many times as long as the work had run before, so cells of unequal length seldom give way.
 const RATIO: u32 = 16;
+/// A cell heeds its own experiment and so many of the outermost. Asking all would slow a deep recursion to a crawl.
+const HEEDED: usize = 8;
 
 /// Some members of a group.
 pub(super) type Task = (usize, Range<usize>);
@@ -70,15 +72,22 @@ impl Patience {
 
 /// Tells a cell that runs by itself, and all cells inside it, when to stop.
 pub(super) struct Watch {
-    pub order: Arc<Order>,
-    pub cell: usize,
+    order: Arc<Order>,
+    cell: usize,
     /// Only where tasks interleave.
-    pub deadline: Option<Instant>,
+    deadline: Option<Instant>,
     pub gave_way: AtomicBool,
-    pub outer: Option<Arc<Watch>>,
+    outer: Option<Arc<Watch>>,
+    depth: usize,
 }
 
 impl Watch {
+    pub fn new(order: Arc<Order>, cell: usize, deadline: Option<Instant>, around: Option<&Arc<Watch>>) -> Watch {
+        let outer = around.and_then(|watch| if watch.depth < HEEDED { Some(watch) } else { watch.outer.as_ref() });
+        let depth = outer.map_or(0, |watch| watch.depth + 1);
+        Watch { order, cell, deadline, gave_way: false.into(), outer: outer.cloned(), depth }
+    }
+
     /// Once it is true, it stays so.
     pub fn says_stop(&self) -> bool {
         std::iter::successors(Some(self), |watch| watch.outer.as_deref()).any(

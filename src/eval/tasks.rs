@@ -361,8 +361,7 @@ impl Run<'_> {
                 (parent.heap.clone(), self.stream(cell), Some(String::new()));
             worker.enter_cell(self.cells, cell);
             let (order, deadline) = (self.order.clone(), interleaved.map(|began| self.deadline(began)));
-            worker.watch =
-                Some(Arc::new(Watch { order, cell, deadline, gave_way: false.into(), outer: parent.watch.clone() }));
+            worker.watch = Some(Arc::new(Watch::new(order, cell, deadline, parent.watch.as_ref())));
             let result = (self.cells.body)(&mut worker, cell);
             if worker.watch.take().is_some_and(|watch| watch.gave_way.load(Relaxed)) {
                 self.site.patience.grow();
