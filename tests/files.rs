@@ -139,6 +139,37 @@ fn infinities_signed_zeros_and_thresholds_are_kept() {
     );
 }
 
+/// The sample workbook, with these cells below the name `a`, and one shared text.
+fn workbook(cells: &str, shared: &str) -> Folder {
+    let folder = Folder::new();
+    let mut sample = zip::ZipArchive::new(std::fs::File::open("tests/data/two_sheets.xlsx").unwrap()).unwrap();
+    let mut book = zip::ZipWriter::new(std::fs::File::create(folder.0.path().join("a.xlsx")).unwrap());
+    for name in ["_rels/.rels", "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"] {
+        book.raw_copy_file(sample.by_name(name).unwrap()).unwrap();
+    }
+    let header = r#"<row><c t="inlineStr"><is><t>a</t></is></c></row>"#;
+    for (name, content) in [
+        ("xl/worksheets/sheet1.xml", format!("<worksheet><sheetData>{header}{cells}</sheetData></worksheet>")),
+        ("xl/sharedStrings.xml", format!("<sst><si><t>{shared}</t></si></sst>")),
+    ] {
+        book.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut book, content.as_bytes()).unwrap();
+    }
+    book.finish().unwrap();
+    folder
+}
+
+#[test]
+fn a_workbook_gives_no_false_dates_and_no_endless_text() {
+    let read = r#"print(to_json(read_table("a.xlsx", sheet: "trials").a))"#;
+    let dates = |days: [f64; 2]| days.map(|day| format!(r#"<row><c s="1"><v>{day}</v></c></row>"#)).concat();
+    assert_eq!(workbook(&dates([45352.0, 0.5]), "").run(read), "[\"2024-03-01\",\"12:00:00\"]\n");
+    assert_eq!(workbook(&dates([-5.0, 4e9]), "").run(read), "[-5,4000000000]\n");
+    let shared = r#"<row><c t="s"><v>0</v></c></row>"#;
+    assert_eq!(workbook(shared, "word").run(read), "[\"word\"]\n");
+    workbook(&shared.repeat(30_000), &"x".repeat(100_000)).fails(read, "larger than the limit of 2 GiB");
+}
+
 const VERSION_1: &str = include_str!("data/network_version_1.json");
 
 #[test]

@@ -23,6 +23,10 @@ pub(super) fn unreadable(path: &Path, cause: impl Display) -> Diagnostic {
     Diagnostic::new(format!("cannot read {}: {cause}", path.display()))
 }
 
+pub(super) fn too_long(path: &Path) -> Diagnostic {
+    unreadable(path, format!("it is larger than the limit of {} GiB", MAX_FILE_BYTES >> 30))
+}
+
 pub(super) fn not_utf8(path: &Path) -> Diagnostic {
     unreadable(path, "it is not UTF-8 text").help("save it as UTF-8; in Excel, choose \"CSV UTF-8\"")
 }
@@ -36,7 +40,7 @@ pub(super) fn open(path: &Path) -> Result<File> {
         return Err(unreadable(path, "it is not a file"));
     }
     if about.len() > MAX_FILE_BYTES {
-        return Err(unreadable(path, format!("it is larger than the limit of {} GiB", MAX_FILE_BYTES >> 30)));
+        return Err(too_long(path));
     }
     File::open(path).map_err(|error| unreadable(path, error))
 }

@@ -1,9 +1,10 @@
 //! Rows of one sheet of an Excel workbook.
 
+use std::borrow::Cow;
 use std::io::BufReader;
 use std::path::Path;
 
-use calamine::{Data, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{Data, DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use csv::StringRecord;
 
 use super::read::{Held, MAX_CELLS, too_large};
@@ -29,9 +30,17 @@ pub(super) fn rows(path: &Path, sheet: Option<&str>, mark: char) -> Result<Held>
     for name in &names {
         // Cell by cell, since one stray cell in a far corner makes the sheet's rectangle enormous.
         let mut reader = book.worksheet_cells_reader(name).map_err(broken)?;
-        let mut cells = Vec::new();
+        let (mut cells, mut bytes) = (Vec::new(), 0);
         while let Some(cell) = reader.next_cell().map_err(broken)? {
-            let text = spell(cell.get_value().clone().into(), mark);
+            // Any number of cells can share one long text, so a small file can hold more than a large one may.
+            let text = match cell.get_value() {
+                DataRef::SharedString(text) => Cow::Borrowed(*text),
+                other => spell(other.clone().into(), mark).into(),
+            };
+            bytes += text.len() as u64;
+            if bytes > disk::MAX_FILE_BYTES {
+                return Err(disk::too_long(path));
+            }
             if !text.is_empty() {
                 if found.is_some() {
                     return Err(Diagnostic::new(format!(
@@ -67,9 +76,12 @@ pub(super) fn rows(path: &Path, sheet: Option<&str>, mark: char) -> Result<Held>
 
 fn spell(cell: Data, mark: char) -> String {
     const SECONDS_A_DAY: f64 = 86_400.0;
+    /// The days up to the end of the year 9999. Excel shows no date for any other number.
+    const DATES: std::ops::Range<f64> = 0.0..2_958_466.0;
     match cell {
         Data::Float(number) => cells::spell(number, mark),
         Data::DateTime(time) if time.is_duration() => cells::spell(time.as_f64() * SECONDS_A_DAY, mark),
+        Data::DateTime(time) if !DATES.contains(&time.as_f64()) => cells::spell(time.as_f64(), mark),
         Data::DateTime(time) => {
             let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
             let date = format!("{year}-{month:02}-{day:02}");
