@@ -223,7 +223,7 @@ pub const BUILTINS: &[Builtin] = &[
         signature: "order(x)",
         about: "The positions that sort numbers or texts upwards. Ties keep their order.",
         example: "order([30, 10, 20]) # [2, 3, 1]",
-        run: |it, args| args.read(0, |x| order(it, x)),
+        run: |it, args| args.read(0, |x| it.row_for_row(x, f64::INFINITY, true, order)),
     },
     Builtin {
         signature: "unique(x)",

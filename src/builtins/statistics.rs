@@ -51,6 +51,16 @@ fn position_of_extreme(it: &mut Interpreter, args: &Args, along: Fold) -> Res {
     it.position(&at, per)
 }
 
+fn running_sums(it: &mut Interpreter, x: &Value, args: &Args) -> Res {
+    let (x, per): (Array, _) = (it.array(x)?, per(it, args)?);
+    if x.rank() > 1 && per == Per::All {
+        return fail("the running sums of a matrix need `per: \"row\"` or `per: \"column\"`")
+            .map_err(|fault| fault.at(args.span));
+    }
+    let sums = it.emit(Op::Scan(Fold::Sum, per.split(&x)?.0), &[&x.data])?;
+    Ok(x.with_data(sums).of_kind(crate::value::Kind::Number).into())
+}
+
 /// R's type 7.
 fn quantile(it: &mut Interpreter, args: &Args) -> Res {
     use Binary::{Add, And, Equal, LessEqual, Multiply, Subtract};
@@ -176,13 +186,6 @@ pub const BUILTINS: &[Builtin] = &[
         signature: "cumsum(x, per = none)",
         about: "The running sums of a vector, or within each row or column of a matrix.",
         example: "cumsum([1, 2, 3]) # [1, 3, 6]",
-        run: |it, args| {
-            let (x, per): (Array, _) = (args.read(0, |x| it.array(x))?, per(it, args)?);
-            if x.rank() > 1 && per == Per::All {
-                return fail("the running sums of a matrix need `per: \"row\"` or `per: \"column\"`");
-            }
-            let sums = it.emit(Op::Scan(Fold::Sum, per.split(&x)?.0), &[&x.data])?;
-            Ok(x.with_data(sums).of_kind(crate::value::Kind::Number).into())
-        },
+        run: |it, args| args.read(0, |x| it.row_for_row(x, 0.0, false, |it, x| running_sums(it, x, args))),
     },
 ];

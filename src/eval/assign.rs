@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::expr::within_limits;
 use super::index::{Pick, along};
-use super::ragged::Ragged;
+use super::ragged::{Ragged, numbers_of};
 use super::{Interpreter, Res, Subscript, fail};
 use crate::diagnostic::Diagnostic;
 use crate::kernels::{self, Axis, Func, Op};
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Name, Place, Variable};
 use crate::value::{Array, Form, Kind, Labels, Value};
 
+#[derive(Clone)]
 enum Step<'a> {
     Field(&'a Name),
     Index(Vec<Subscript>),
@@ -113,7 +114,7 @@ impl Interpreter {
     fn follow(&mut self, value: &Value, step: &Step) -> Res {
         match step {
             Step::Field(name) => self.field(value, name),
-            Step::Index(subscripts) => self.index(value, subscripts),
+            Step::Index(subscripts) => self.index_to_cases(value, subscripts).and_then(|held| self.ordinary(held)),
         }
     }
 
@@ -167,6 +168,27 @@ impl Interpreter {
                 };
                 let Value::Array(array) = old else { unreachable!("matched above") };
                 return self.put(Arc::unwrap_or_clone(array), subscripts, &value).map(Value::from);
+            }
+            (_, Step::Index(at))
+                if let (Some(prefix), [first, others @ ..]) =
+                    (Ragged::of(&old).filter(|rows| rows.form == Form::Prefix), &at[..])
+                    && let Some(positions) = numbers_of(first) =>
+            {
+                let at = Step::Index([&[self.within(&positions, &prefix.kept)?], others].concat());
+                let steps: Vec<Step> = std::iter::once(at).chain(rest.iter().cloned()).collect();
+                let rows = self.changed(prefix.rows.clone().into(), &steps, op, value)?;
+                return Ok(prefix.with_rows(self.array(&rows)?));
+            }
+            (Value::Record(record), Step::Index(at))
+                if let ([Subscript::At(name)], Form::Plain) = (&at[..], record.form)
+                    && name.form() == Some(Form::Choice) =>
+            {
+                let changed = self.by_name(&record.names, name, &|this, name| {
+                    let at = Step::Index(vec![Subscript::At(name.clone())]);
+                    let steps: Vec<Step> = std::iter::once(at).chain(rest.iter().cloned()).collect();
+                    this.changed(old.clone(), &steps, op, value.clone())
+                })?;
+                return self.ordinary(changed);
             }
             (_, Step::Field(_)) if old.form() == Some(Form::Semiring) => {
                 return Err(Diagnostic::new("a semiring cannot be changed")

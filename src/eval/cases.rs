@@ -4,12 +4,16 @@
 //! one. An operation on it is recorded once for each, under a branch. No list, record or network holds such a
 //! value, and no built-in is given one.
 
+use arcstr::ArcStr;
+
 use super::{Interpreter, Res, Subscript};
 use crate::kernels::Binary;
 use crate::value::{Form, Record, Value};
 
 /// The most alternatives of one value.
 pub(super) const MAX_CASES: usize = 8;
+/// The most fields of a record that is indexed by an unknown text.
+const MAX_NAMES: usize = 32;
 
 /// Each alternative after its boolean. An ordinary value is its own one alternative.
 pub(super) fn cases_of(value: &Value) -> Vec<[Value; 2]> {
@@ -61,18 +65,34 @@ impl Interpreter {
         }
     }
 
+    fn by_position(&mut self, items: &[Value], position: &Value, body: &dyn Fn(&mut Self, &Value) -> Res) -> Res {
+        self.pick(&Subscript::At(position.clone()), items.len(), None)?;
+        let case = |(item, i): (&Value, usize)| Ok([self.binary(Binary::Equal, position, &i.into())?, item.clone()]);
+        let cases = items.iter().zip(1..).map(case).collect::<Res<Vec<_>>>()?;
+        self.first_that_holds(&cases, body)
+    }
+
+    /// Runs `body` on the one of `names` that an unknown text is.
+    pub(super) fn by_name(&mut self, names: &[ArcStr], text: &Value, body: &dyn Fn(&mut Self, &Value) -> Res) -> Res {
+        if names.len() > MAX_NAMES {
+            return Err(self.expected("a name", text));
+        }
+        let position = self.position_among(names, text)?;
+        self.by_position(&names.iter().cloned().map(Value::Text).collect::<Vec<_>>(), &position, body)
+    }
+
     /// `value[subscripts]`. An unknown position in a short list of unlike items, such as networks, gives them all.
     pub(super) fn index_to_cases(&mut self, value: &Value, subscripts: &[Subscript]) -> Res {
         match (value, subscripts) {
-            (Value::List(list), [subscript @ Subscript::At(Value::Array(position))])
+            (Value::List(list), [Subscript::At(Value::Array(position))])
                 if position.rank() == 0 && list.items.len() <= MAX_CASES && !self.fits_columns(value) =>
             {
-                self.pick(subscript, list.items.len(), None)?;
-                let position = Value::Array(position.clone());
-                let case =
-                    |(item, i): (&Value, usize)| Ok([self.binary(Binary::Equal, &position, &i.into())?, item.clone()]);
-                let cases = list.items.iter().zip(1..).map(case).collect::<Res<Vec<_>>>()?;
-                self.first_that_holds(&cases, &|_, item| Ok(item.clone()))
+                self.by_position(&list.items, &Value::Array(position.clone()), &|_, item| Ok(item.clone()))
+            }
+            (Value::Record(record), [Subscript::At(name)])
+                if record.form == Form::Plain && name.form() == Some(Form::Choice) =>
+            {
+                self.by_name(&record.names, name, &|this, name| this.item(value, name))
             }
             (_, [Subscript::At(position)]) => self.item(value, position),
             _ => self.index(value, subscripts),

@@ -260,7 +260,9 @@ impl Interpreter {
                     (a @ Value::Number(_), b @ Value::Number(_)) => {
                         self.operate(BinaryOp::Range, &a, &b).map(Subscript::At)
                     }
-                    (first, last) => Ok(Subscript::Between(first, last)),
+                    (first, last) => {
+                        Ok(self.window(&first, &last)?.map_or(Subscript::Between(first, last), Subscript::At))
+                    }
                 }
             }
             Some(expr) => self.eval(expr).map(Subscript::At),

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use arcstr::ArcStr;
+
 use super::arithmetic::strides;
 use super::columns::Columns;
 use super::ragged::Ragged;
-use super::{Interpreter, Res, Unwind, fail};
+use super::{Interpreter, Per, Res, Unwind, fail};
 use crate::diagnostic::Diagnostic;
 use crate::kernels::{Access, Axis, Binary, Func, Op};
 use crate::value::{Array, Form, Kind, Labels, List, Record, Value, checked_items, describe_shape, display};
@@ -63,15 +65,14 @@ impl Interpreter {
 
     pub fn index(&mut self, value: &Value, subscripts: &[Subscript]) -> Res {
         match (value, subscripts) {
+            (Value::Array(array), [Subscript::At(positions), rest @ ..])
+                if array.rank() > 0 && Ragged::of(positions).is_some() =>
+            {
+                self.at_ragged(array, &array.shape[0].into(), positions, rest)
+            }
             (Value::Array(array), _) if array.rank() > 0 => self.index_array(array, subscripts),
             (Value::List(list), [subscript]) => self.index_list(list, subscript),
             (_, [subscript]) if let Some(list) = Columns::of(value) => self.index_columns(list, subscript),
-            (_, [Subscript::At(mask)])
-                if let Some(ragged) = Ragged::of(value)
-                    && Ragged::of(mask).is_some() =>
-            {
-                self.select_ragged(ragged, mask)
-            }
             (Value::Record(record), [Subscript::At(Value::Text(name))])
                 if record.form.has_fields() && record.form != Form::Patterns =>
             {
@@ -82,16 +83,7 @@ impl Interpreter {
             (Value::Record(patterns), [subscript]) if patterns.form == Form::Patterns => {
                 self.index_patterns(patterns, subscript)
             }
-            (_, [first, rest @ ..]) if Ragged::of(value).is_some() => {
-                let (Subscript::At(position), ragged) = (first, self.packed(value)?) else {
-                    return Err(self.expected("an array", value));
-                };
-                let position = position.as_array().filter(|at| at.rank() == 0 && at.kind == Kind::Number);
-                let position = position.ok_or_else(|| self.expected("an array", value))?;
-                let position =
-                    self.map(Func::Binary(Binary::CheckPosition), &[&position, &self.array(&ragged.kept)?])?;
-                self.index_array(&ragged.rows, &[&[Subscript::At(position.into())], rest].concat())
-            }
+            (_, [first, rest @ ..]) if Ragged::of(value).is_some() => self.index_ragged(value, first, rest),
             _ => Err(self.expected("something with positions", value).amend(|fault| match value {
                 _ if value.is_function() => fault.help("call a function with round brackets: `f(x)`"),
                 Value::List(_) => fault.help("a list takes one position at a time: `x[i][j]`"),
@@ -123,7 +115,7 @@ impl Interpreter {
         }
     }
 
-    fn index_array(&mut self, array: &Array, subscripts: &[Subscript]) -> Res {
+    pub(super) fn index_array(&mut self, array: &Array, subscripts: &[Subscript]) -> Res {
         let (mut array, picks) = self.picks(array, subscripts)?;
         let single = |pick: &Pick| matches!(pick, Pick::Positions(position) if position.rank() == 0);
         let leading = picks.iter().take_while(|pick| single(pick)).count();
@@ -190,6 +182,10 @@ impl Interpreter {
             let shape = if value.as_text().is_some() { vec![] } else { vec![positions.len()] };
             return Ok(Pick::Positions(Array::new(&shape, Kind::Number, positions)));
         }
+        if let (Some(Form::Choice), Some(labels)) = (value.form(), &labels) {
+            let position = self.position_among(labels, value)?;
+            return self.pick(&Subscript::At(position), len, None);
+        }
         let positions = self.array(value)?;
         if positions.rank() > 1 || positions.kind == Kind::Boolean && positions.rank() == 0 {
             return Err(self.expected("a position, a label, or a vector of positions or booleans", value));
@@ -219,6 +215,13 @@ impl Interpreter {
                 .map(Func::Binary(Binary::CheckPosition), &[&positions, &Array::scalar(len as f64)])
                 .map(Pick::Positions),
         }
+    }
+
+    /// Where an unknown text stands among `names`, or infinity.
+    pub(super) fn position_among(&mut self, names: &[ArcStr], text: &Value) -> Res {
+        let codes = Value::vector(names.iter().map(|name| self.recording().code_of(name)).collect());
+        let found = self.text_code(text).and_then(|code| self.binary(Binary::Equal, &codes, &code))?;
+        self.position(&found, Per::All)
     }
 
     fn pick_between(&mut self, first: &Value, last: &Value, len: usize) -> Res<Pick> {

@@ -74,9 +74,26 @@ impl Interpreter {
 
     fn range(&mut self, first: &Value, last: &Value) -> Res {
         let (first, last) = (self.whole(first)?, self.whole(last)?);
+        if let Some(window) = self.window(&first, &last)? {
+            return Ok(window);
+        }
         let (first, last) = (self.number(&first)?, self.number(&last)?);
         let len = checked_size(&[(last - first + 1.0).max(0.0) as usize])?;
         Ok(Value::vector((0..len).map(|i| first + i as f64).collect()))
+    }
+
+    /// The range between unknown ends that are a known distance apart, as in `t - 9..t`.
+    pub(super) fn window(&mut self, first: &Value, last: &Value) -> Res<Option<Value>> {
+        const MAX_WINDOW: f64 = 1e6;
+        let var = |end: &Value| end.as_array()?.data.var();
+        let distance =
+            var(first).zip(var(last)).and_then(|(first, last)| self.recording().recorder.distance(first, last));
+        let Some(distance) = distance.filter(|n| (0.0..MAX_WINDOW).contains(n) && n.fract() == 0.0) else {
+            return Ok(None);
+        };
+        self.binary(Binary::Subtract, last, first).and_then(|actual| self.require_equal(&actual, &distance.into()))?;
+        let steps = Value::vector((0..=distance as u32).map(f64::from).collect());
+        self.binary(Binary::Add, first, &steps).map(Some)
     }
 
     fn equal(&mut self, a: &Value, b: &Value) -> Res {

@@ -1,7 +1,8 @@
 //! Arrays whose length is unknown while recording: `x[mask]`, `x[1..n]`, and those that grow in a loop.
 //! They keep room for every row, and say which rows are there.
 
-use super::{Interpreter, Per, Res};
+use super::{Interpreter, Per, Res, Subscript};
+use crate::diagnostic::Diagnostic;
 use crate::kernels::{Axis, Binary, Fold, Func, Op};
 use crate::value::{Array, Form, Kind, Record, Value};
 
@@ -38,6 +39,12 @@ pub(super) fn settle(form: Form, fields: &[Value]) -> Value {
     let names = rows.labels(0).map(|names| present.iter().map(|i| names[*i].clone()).collect());
     let labels = std::iter::once(names).chain(rows.all_labels().skip(1));
     rows.row_with(vec![]).stacked_with(present.len(), data).labelled(labels).into()
+}
+
+/// A subscript that is one position or a vector of them.
+pub(super) fn numbers_of(subscript: &Subscript) -> Option<Array> {
+    let Subscript::At(positions) = subscript else { return None };
+    positions.as_array().filter(|positions| positions.kind == Kind::Number && positions.rank() <= 1)
 }
 
 impl Interpreter {
@@ -99,11 +106,81 @@ impl Interpreter {
 
     pub(super) fn require_equal(&mut self, length: &Value, other: &Value) -> Res<()> {
         let equal = self.binary(Binary::Equal, length, other)?;
-        self.require(&equal, || crate::diagnostic::Diagnostic::new("these differ in length"))
+        self.require(&equal, || Diagnostic::new("these differ in length"))
+    }
+
+    /// Positions that have been checked against a length.
+    pub(super) fn within(&mut self, positions: &Array, length: &Value) -> Res<Subscript> {
+        let checked = self.map(Func::Binary(Binary::CheckPosition), &[positions, &self.array(length)?])?;
+        Ok(Subscript::At(checked.into()))
+    }
+
+    pub(super) fn index_ragged(&mut self, value: &Value, first: &Subscript, rest: &[Subscript]) -> Res {
+        let own = Ragged::of(value).expect("it is ragged");
+        // Packing drops the labels of rows, which only a single row has no use for.
+        let (labelled, Ragged { rows, kept, .. }) = (own.rows.labels(0).is_some(), self.packed(value)?);
+        let with = |first| [&[first], rest].concat();
+        match first {
+            Subscript::At(mask)
+                if rest.is_empty() && Ragged::of(mask).is_some_and(|mask| mask.rows.kind == Kind::Boolean) =>
+            {
+                self.select_ragged(own, mask)
+            }
+            _ if let Some(at) = numbers_of(first)
+                && (at.rank() == 0 || !labelled) =>
+            {
+                self.within(&at, &kept).and_then(|at| self.index_array(&rows, &with(at)))
+            }
+            Subscript::At(positions) if !labelled => self.at_ragged(&rows, &kept, positions, rest),
+            Subscript::All => {
+                let picked = self.index_array(&own.rows, &with(Subscript::All))?;
+                Ok(own.with_rows(self.array(&picked)?))
+            }
+            Subscript::Between(first, last) if !labelled => {
+                let before = self.binary(Binary::Subtract, first, &1.0.into())?;
+                let length = self
+                    .binary(Binary::Subtract, last, &before)
+                    .and_then(|n| self.binary(Binary::Max, &n, &0.0.into()))?;
+                // So long a range cannot lie within the rows.
+                let fits = self.binary(Binary::LessEqual, &length, &kept)?;
+                self.require(&fits, || Diagnostic::new("this range is not within the array"))?;
+                let positions = self.binary(Binary::Add, &before, &Array::positions(rows.shape[0]).into())?;
+                let positions = self.as_prefix(self.array(&positions)?, &length)?;
+                self.at_ragged(&rows, &kept, &positions, rest)
+            }
+            _ => Err(self.expected("an array", value)),
+        }
+    }
+
+    /// The rows, of the first `length`, at ragged positions.
+    pub(super) fn at_ragged(&mut self, rows: &Array, length: &Value, positions: &Value, rest: &[Subscript]) -> Res {
+        let is_vector = |at: &Ragged| at.rows.kind == Kind::Number && at.rows.rank() == 1 && !at.rows.has_labels();
+        let positions = Ragged::of(positions).filter(is_vector).ok_or_else(|| self.expected("positions", positions))?;
+        // The empty room reads the first row, which need not be there unless another is read.
+        let (filled, some) = (self.filled_with(&positions, 1.0)?, self.ragged_length(&positions)?);
+        let none = self.binary(Binary::Equal, &some, &0.0.into())?;
+        let length = self.select(&none, &1.0.into(), length)?;
+        let picked = self.within(&filled, &length).and_then(|at| self.index_array(rows, &[&[at], rest].concat()))?;
+        Ok(positions.with_rows(self.array(&picked)?))
+    }
+
+    /// Runs a function from a vector to one as long, on which `filler` has no effect: anywhere, or if the vector must
+    /// be `packed`, at its end.
+    pub fn row_for_row(
+        &mut self,
+        value: &Value,
+        filler: f64,
+        packed: bool,
+        run: impl FnOnce(&mut Self, &Value) -> Res,
+    ) -> Res {
+        let Some(ragged) = Ragged::of(value).filter(|ragged| ragged.rows.rank() == 1) else { return run(self, value) };
+        let ragged = if packed { self.packed(value)? } else { ragged };
+        let rows = self.filled_with(&ragged, filler).and_then(|rows| run(self, &rows.into()))?;
+        Ok(ragged.with_rows(self.array(&rows)?))
     }
 
     /// `ragged[mask]`, where the mask is ragged too.
-    pub(super) fn select_ragged(&mut self, ragged: Ragged, mask: &Value) -> Res {
+    fn select_ragged(&mut self, ragged: Ragged, mask: &Value) -> Res {
         let is_mask = |mask: &Ragged| mask.rows.kind == Kind::Boolean && mask.rows.rank() == 1;
         match Ragged::of(mask).filter(is_mask) {
             Some(mask) if !mask.rows.has_labels() && self.line_up(&ragged, &mask)? => {

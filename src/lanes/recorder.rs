@@ -25,8 +25,17 @@ pub struct Recorder {
     made: Vec<Application>,
     /// Selections between two constants: the boolean, and the values for true and false.
     codings: FxHashMap<Var, (Var, f64, f64)>,
+    /// Single numbers that are a multiple of another, plus a constant, rounding aside.
+    lines: FxHashMap<Var, Line>,
     small_constants: FxHashMap<SmallVec<[u64; 2]>, Var>,
     large_constants: FxHashMap<usize, Var>,
+}
+
+#[derive(Clone, Copy)]
+struct Line {
+    of: Var,
+    slope: f64,
+    offset: f64,
 }
 
 /// A point in a recording.
@@ -84,8 +93,33 @@ impl Recorder {
         {
             self.codings.insert(out, (args[0], yes, no));
         }
+        if let Some(line) = self.line_of(&op, &args) {
+            self.lines.insert(out, line);
+        }
         self.push(Node::Op { out, op, args });
         out
+    }
+
+    fn line(&self, var: Var) -> Line {
+        self.lines.get(&var).copied().unwrap_or(Line { of: var, slope: 1.0, offset: 0.0 })
+    }
+
+    fn line_of(&self, op: &Op, args: &[Var]) -> Option<Line> {
+        let (Op::Map { func: Func::Binary(op), .. }, &[a, b]) = (op, args) else { return None };
+        let (var, x) = self.single(b).map(|x| (a, x)).or(self.single(a).map(|x| (b, x)))?;
+        let line = Some(self.line(var)).filter(|_| self.graph.vars[var.0 as usize].size == 1)?;
+        match op {
+            Binary::Add => Some(Line { offset: line.offset + x, ..line }),
+            Binary::Subtract if var == a => Some(Line { offset: line.offset - x, ..line }),
+            Binary::Multiply => Some(Line { slope: line.slope * x, offset: line.offset * x, ..line }),
+            _ => None,
+        }
+    }
+
+    /// How far `to` lies above `from`, rounding aside, if that is always the same.
+    pub fn distance(&self, from: Var, to: Var) -> Option<f64> {
+        let (from, to) = (self.line(from), self.line(to));
+        (from.of == to.of && from.slope == to.slope).then_some(to.offset - from.offset)
     }
 
     fn single(&self, var: Var) -> Option<f64> {
