@@ -84,12 +84,19 @@ pub fn tanh<V: Vector>(x: V) -> V {
     const NEAR_ZERO: f64 = 0.625;
     const SATURATED: f64 = 20.0;
     let (one, size) = (V::splat(1.0), x.abs().raw_min(V::splat(SATURATED)));
-    // Near 0, Lambert's continued fraction to its eighth term; elsewhere 1 - 2 / (e^2x + 1).
+    // Away from 0, e^2x is split into a power of 2 and e^2r, which is (1 + tanh r) / (1 - tanh r).
     let near = size.less(V::splat(NEAR_ZERO));
-    let square = size.mul(size);
-    let above = polynomial(square, [1.0, 594.0, 45045.0, 675675.0]).mul(square).mul(size);
+    let rounded = size.and(near.not()).fma(V::splat(2.0 * LOG2_E), V::splat(ROUNDER));
+    let exponent = rounded.sub(V::splat(ROUNDER));
+    let r = exponent.fma(V::splat(-LN_2_REST / 2.0), exponent.fma(V::splat(-LN_2 / 2.0), size));
+    // By Lambert's continued fraction to its eighth term, tanh r = r - above / below.
+    let square = r.mul(r);
+    let above = polynomial(square, [1.0, 594.0, 45045.0, 675675.0]).mul(square.mul(r));
     let below = polynomial(square, [1.0, 630.0, 51975.0, 945945.0, 2027025.0]);
-    let shortfall = near.select(above, V::splat(2.0)).div(near.select(below, moderate_exp(size.add(size)).add(one)));
+    let slope = r.fma(below, above.neg());
+    let (more, less) = (below.add(slope).add_bits(rounded.shl(FRACTION_BITS)), below.sub(slope));
+    // There, tanh x = 1 - 2 / (e^2x + 1).
+    let shortfall = near.select(above, less.add(less)).div(near.select(below, more.add(less)));
     near.select(size, one).sub(shortfall).or(x.and(V::splat(-0.0))).or(x.unordered(x))
 }
 

@@ -29,8 +29,9 @@ pub static EXPONENTIAL: LazyLock<Ziggurat> = LazyLock::new(|| {
     Ziggurat::new(false, tail, libm::exp(-tail), |y| -libm::log(y))
 });
 
-fn density(is_normal: bool, x: f64) -> f64 {
-    libm::exp(if is_normal { -0.5 * x * x } else { -x })
+#[inline(always)]
+fn log_density(is_normal: bool, x: f64) -> f64 {
+    if is_normal { -0.5 * x * x } else { -x }
 }
 
 #[inline(always)]
@@ -48,7 +49,7 @@ fn propose<V: Vector>(bits: V, edge: V, edge_above: V, signed: bool) -> (V, V) {
 
 impl Ziggurat {
     fn new(is_normal: bool, tail: f64, tail_area: f64, inverse: fn(f64) -> f64) -> Ziggurat {
-        let density = |x| density(is_normal, x);
+        let density = |x| libm::exp(log_density(is_normal, x));
         let (area, mut edges) = (tail * density(tail) + tail_area, [0.0; LAYERS + 1]);
         (edges[0], edges[1]) = (area / density(tail), tail);
         for layer in 2..LAYERS {
@@ -104,7 +105,10 @@ impl Ziggurat {
                 }
             }
             let (low, high) = (self.heights[layer], self.heights[layer + 1]);
-            if low + (high - low) * stream.uniform() < density(self.is_normal, x) {
+            let (height, log) = (low + (high - low) * stream.uniform(), log_density(self.is_normal, x));
+            // The density is `low * exp(rise)`. No layer rises by 1, so two terms of the series nearly always decide.
+            let rise = log - log_density(self.is_normal, self.edges[layer]);
+            if height < low * (1.0 + rise) || height < low * (1.0 + rise + rise * rise) && height < libm::exp(log) {
                 return x;
             }
             bits = f64::from_bits(stream.next());
@@ -117,9 +121,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_top_layer_has_the_area_of_the_others() {
+    fn the_layers_are_thin_and_the_top_one_has_the_area_of_the_others() {
         for Ziggurat { edges, heights, .. } in [&*NORMAL, &*EXPONENTIAL] {
             let area = |layer: usize| edges[layer] * (heights[layer + 1] - heights[layer]);
+            assert!(heights[1..].windows(2).all(|pair| pair[1] < pair[0] * std::f64::consts::E));
             assert!((area(LAYERS - 1) / area(1) - 1.0).abs() < 1e-9);
         }
     }

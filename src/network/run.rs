@@ -38,12 +38,16 @@ impl Interpreter {
 
     /// A value as a layer's `out`: coded, in its shape, and without NaN.
     pub(super) fn activity(&mut self, record: &Record, value: &Value) -> Res<Array> {
+        let activity = self.unchecked_activity(record, value)?;
+        self.require_numbers(&activity, |_, i| nan_in(record, i)).map(|()| activity)
+    }
+
+    pub(super) fn unchecked_activity(&mut self, record: &Record, value: &Value) -> Res<Array> {
         let (semiring, units) = (self.semiring(&record.values[layer::SEMIRING])?, self.units_at(record, 0.0)?);
         let given = self.array(value)?;
         if given.rank() > 0 && given.shape != units.shape {
             return fail(format!("`{}` has {} units, but this is {}", name_of(record), units.size(), given.describe()));
         }
-        self.require_numbers(&given, |_, i| nan_in(record, i))?;
         self.coded(&semiring, &given).and_then(|coded| self.fit(&coded, &units))
     }
 
@@ -214,13 +218,13 @@ impl Interpreter {
             if together {
                 let net = self.branch(
                     unclamped,
-                    |this| this.receive(*part).map(Value::from),
+                    |this| this.receive(*part, units).map(Value::from),
                     |this| this.get(*part, layer::NET),
                 )?;
                 pending.push((*part, unclamped, net));
             } else {
                 self.when(unclamped, |this| {
-                    this.receive(*part).and_then(|net| this.activate(*part, net, units, span))
+                    this.receive(*part, units).and_then(|net| this.activate(*part, net, units, span))
                 })?;
             }
         }
@@ -229,9 +233,20 @@ impl Interpreter {
         })
     }
 
-    /// Integrates, and notes what was sent.
-    fn receive(&mut self, part: Part) -> Res<Array> {
-        let net = self.integrate(part)?;
+    /// `new` at these units, or at all if there is no choice, and `old` elsewhere.
+    fn at_units(&mut self, units: &Value, new: Array, old: &Value) -> Res<Array> {
+        if units.is_none() {
+            return Ok(new);
+        }
+        let which = [Subscript::At(units.clone())];
+        let picked = self.index(&new.into(), &which)?;
+        self.put(self.array(old)?, &which, &picked)
+    }
+
+    /// Integrates, and notes what was sent. Units that do not update keep their net input.
+    fn receive(&mut self, part: Part, units: &Value) -> Res<Array> {
+        let (net, old) = (self.integrate(part)?, self.get(part, layer::NET)?);
+        let net = self.at_units(units, net, &old)?;
         let incoming = parts_in(&self.get(part, layer::INCOMING)?);
         match net.known() {
             Some(known) if known.iter().any(|x| x.is_nan()) => {
@@ -258,18 +273,14 @@ impl Interpreter {
         Ok(())
     }
 
-    fn activate(&mut self, part: Part, mut net: Array, units: &Value, span: Span) -> Res<()> {
+    fn activate(&mut self, part: Part, net: Array, units: &Value, span: Span) -> Res<()> {
         let record = self.part(part)?;
         let (previous, previous_net) = (&record.values[layer::OUT], &record.values[layer::NET]);
         let out = self.activation(&record, [net.clone().into(), previous.clone(), previous_net.clone()], span)?;
-        let mut out = self.activity(&record, &out).map_err(|unwind| self.at_activation(&record, unwind, span))?;
-        if !units.is_none() {
-            let which = [Subscript::At(units.clone())];
-            for (new, old) in [(&mut out, previous), (&mut net, previous_net)] {
-                let picked = self.index(&new.clone().into(), &which)?;
-                *new = self.put(self.array(old)?, &which, &picked)?;
-            }
-        }
+        let blame = |this: &Self, unwind| this.at_activation(&record, unwind, span);
+        let out = self.unchecked_activity(&record, &out).map_err(|unwind| blame(self, unwind))?;
+        let out = self.at_units(units, out, previous)?;
+        self.require_numbers(&out, |_, i| nan_in(&record, i)).map_err(|unwind| blame(self, unwind))?;
         let zeros = self.units_at(&record, 0.0)?;
         self.store(part, layer::PREVIOUS, previous.clone());
         self.store(part, layer::PREVIOUS_NET, previous_net.clone());

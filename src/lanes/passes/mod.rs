@@ -7,6 +7,7 @@ mod dead;
 mod facts;
 mod fuse;
 mod hoist;
+mod narrow;
 mod reuse;
 mod schedule;
 mod trivial;
@@ -32,6 +33,7 @@ pub(super) fn simplify(graph: &mut Graph) {
             facts::remove_guards(graph);
             fuse::flatten_branches(graph);
             fuse::join_ranks(graph);
+            narrow::narrow_products(graph);
         }
     }
 }
