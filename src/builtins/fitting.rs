@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::diagnostic::Diagnostic;
-use crate::eval::{Args, Builtin, Interpreter, Res, fail};
+use crate::eval::{Args, Builtin, Interpreter, Loss, Res, fail};
 use crate::kernels::{Op, Sampler};
 use crate::search::{Axis, Ending, Found, minimise};
 use crate::value::{Array, Form, Kind, Record, Value, checked_size, display};
@@ -104,9 +104,9 @@ fn ends(it: &Interpreter, name: &str, bounds: Option<&Value>, size: usize) -> Re
     fail(format!("the bounds of `{name}` must be two numbers, the lower first"))
 }
 
-fn loss_at(it: &mut Interpreter, args: &Args, parameters: Value, key: u64) -> Res<f64> {
+fn loss_at(it: &mut Interpreter, args: &Args, loss: &mut Loss, parameters: Value, key: u64) -> Res<f64> {
     let loss = it.in_isolation(key, |it| {
-        let loss = it.call(&args[0], [parameters.clone()], args.span)?;
+        let loss = it.call_loss(loss, &args[0], &parameters, args.span)?;
         args.read(0, |_| match loss {
             Value::Number(loss) if loss.is_nan() => Err(Diagnostic::new("the loss is NaN")
                 .help("keep the parameters where it is defined with `bounds`, or give `inf` for a bad point")
@@ -139,9 +139,10 @@ fn search(
     let (spent, budget) = (AtomicUsize::new(0), limit.saturating_mul(starts.len()));
     it.with_progress(budget, |it, report| {
         let search_from = |it: &mut Interpreter, start: &[f64]| {
+            let loss = &mut Loss::default();
             minimise(&axes, start, limit, &mut |free| {
                 report(it, spent.fetch_add(1, Relaxed));
-                it.check_interrupt().and_then(|()| loss_at(it, args, parameters.record(free), key))
+                it.check_interrupt().and_then(|()| loss_at(it, args, loss, parameters.record(free), key))
             })
         };
         // A cell would hold back what the loss prints until the search ends.

@@ -18,7 +18,7 @@ use super::widen::Widening;
 use super::{Interpreter, Obstacle, Res, Unwind, lock, ragged};
 use crate::diagnostic::Diagnostic;
 use crate::lanes::graph::Var;
-use crate::lanes::{Program, UNKNOWN_TRIPS};
+use crate::lanes::{Program, UNKNOWN_TRIPS, first_loop};
 use crate::value::{Data, Form, Value};
 
 /// The programs kept for one site.
@@ -279,19 +279,21 @@ impl Interpreter {
             .value
             .walk(&mut |leaf| graph.inputs.extend(expects.parameter(leaf).filter(|var| !factors.contains(var))));
         graph.factors = factors.to_vec();
+        let (rounds, lanes) = (
+            first_loop(&graph.body).and_then(|(_, trips)| trips),
+            if request.keeps_state { Some(1) } else { self.shared.options.lanes },
+        );
+        let mut program = Program::new(graph, request.cells, lanes);
+        program.hasty = self.shared.options.keen;
         Ok(Entry {
             reads,
             expects,
             factors: request.factors.to_vec(),
             factor_vars: factors.to_vec(),
             cells: request.cells,
-            rounds: first_trips(&graph.body),
+            rounds,
             may_draw: self.no_draws.is_none(),
-            program: Program::new(
-                graph,
-                request.cells,
-                if request.keeps_state { Some(1) } else { self.shared.options.lanes },
-            ),
+            program,
             result,
             writes,
             texts: recording.texts,
@@ -299,13 +301,4 @@ impl Interpreter {
             nested: recording.nested,
         })
     }
-}
-
-fn first_trips(nodes: &[crate::lanes::graph::Node]) -> Option<usize> {
-    use crate::lanes::graph::Node;
-    nodes.iter().find_map(|node| match node {
-        Node::Loop { trips, .. } => *trips,
-        Node::Block { body, .. } => first_trips(body),
-        _ => None,
-    })
 }

@@ -48,7 +48,8 @@ pub struct Factor {
 
 impl Factor {
     pub fn level(&self, cell: usize) -> usize {
-        cell / self.stride % self.len
+        // Cells are few enough for the narrower division, which is the quicker.
+        (cell as u32 / self.stride as u32 % self.len as u32) as usize
     }
 }
 

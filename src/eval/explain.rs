@@ -11,6 +11,7 @@ const NOTABLE: u64 = 5000;
 pub struct Explanation {
     pub site: Span,
     pub is_experiment: bool,
+    pub is_loss: bool,
     /// Cells or rounds that ran as a program, and that ran one by one.
     pub recorded: u64,
     pub eager: u64,
@@ -26,12 +27,16 @@ impl Interpreter {
     pub fn explanations(&self) -> Vec<Explanation> {
         let sites = lock(&self.shared.sites);
         let notable = sites.iter().filter(|(_, site)| {
-            site.is_experiment.load(Relaxed) || site.recorded.load(Relaxed) > 0 || site.ticks.load(Relaxed) > NOTABLE
+            site.is_experiment.load(Relaxed)
+                || site.is_loss.load(Relaxed)
+                || site.recorded.load(Relaxed) > 0
+                || site.ticks.load(Relaxed) > NOTABLE
         });
         let mut all: Vec<Explanation> = notable
             .map(|(span, site)| Explanation {
                 site: *span,
                 is_experiment: site.is_experiment.load(Relaxed),
+                is_loss: site.is_loss.load(Relaxed),
                 recorded: site.recorded.load(Relaxed),
                 eager: site.eager_rounds.load(Relaxed),
                 lanes: site.lanes.load(Relaxed).max(1),
@@ -49,8 +54,12 @@ impl Explanation {
     pub fn render(&self, sources: &Sources) -> String {
         let plural = |n: u64, noun: &str| format!("{n} {noun}{}", if n == 1 { "" } else { "s" });
         let word = sources.text(self.site).split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
-        let what = if self.is_experiment || matches!(word, "for" | "while") { word } else { "loop" };
-        let unit = if self.is_experiment { "cell" } else { "round" };
+        let (what, unit) = match word {
+            _ if self.is_loss => ("loss", "evaluation"),
+            _ if self.is_experiment => (word, "cell"),
+            "for" | "while" => (word, "round"),
+            _ => ("loop", "round"),
+        };
         let mut parts = vec![];
         if self.recorded > 0 {
             let refills = if self.refills { " with refill" } else { "" };

@@ -50,22 +50,24 @@ impl Interpreter {
         let conditions = by.iter().map(level).collect::<Res<_>>()?;
 
         // A recording finds all that it depends on in slots: the function, the table's outline, and then the factors.
-        let (height, first) = (self.stack.len(), (self.stack.len() - self.frame.base) as u32);
         let (outline, levels) = self.padded(table, &groups)?.unwrap_or_default();
-        self.stack.extend([summary.clone(), outline]);
-        self.stack.resize(self.stack.len() + levels.len(), Value::None);
-        let factors =
-            levels.into_iter().zip(first + 2..).map(|(levels, slot)| Factor { slot, levels, len: count, stride: 1 });
-        let result = self.sweep_rows(conditions, (count, factors.collect()), site, &|this, group| {
-            let rows = match this.is_recording() {
-                true => this.recorded_group(first + 1)?,
-                false => this.group(table, by, groups.get(group))?,
-            };
-            let summary = this.local(first);
-            this.call(&summary, [rows], site)
-        });
-        self.stack.truncate(height);
-        result
+        let held = [summary.clone(), outline].into_iter().chain(vec![Value::None; levels.len()]);
+        self.holding_all(held, |this, first| {
+            let factors = levels.into_iter().zip(first + 2..).map(|(levels, slot)| Factor {
+                slot,
+                levels,
+                len: count,
+                stride: 1,
+            });
+            this.sweep_rows(conditions, (count, factors.collect()), site, &|this, group| {
+                let rows = match this.is_recording() {
+                    true => this.recorded_group(first + 1)?,
+                    false => this.group(table, by, groups.get(group))?,
+                };
+                let summary = this.local(first);
+                this.call(&summary, [rows], site)
+            })
+        })
     }
 
     fn group(&mut self, table: &Record, by: &[ArcStr], rows: &[f64]) -> Res {

@@ -103,8 +103,17 @@ impl Interpreter {
 
     /// Keeps a value in a slot above the frame while `body` runs.
     pub(super) fn holding<T>(&mut self, value: Value, body: impl FnOnce(&mut Self, u32) -> Res<T>) -> Res<T> {
+        self.holding_all([value], body)
+    }
+
+    /// Keeps values in slots above the frame while `body`, which is told the first, runs.
+    pub(super) fn holding_all<T>(
+        &mut self,
+        values: impl IntoIterator<Item = Value>,
+        body: impl FnOnce(&mut Self, u32) -> Res<T>,
+    ) -> Res<T> {
         let height = self.stack.len();
-        self.stack.push(value);
+        self.stack.extend(values);
         let result = body(self, (height - self.frame.base) as u32);
         self.stack.truncate(height);
         result

@@ -7,11 +7,12 @@ use super::cache::Entry;
 use super::{Interpreter, lock};
 use crate::diagnostic::{Diagnostic, Span};
 
-/// A loop or an experiment in the source: its programs, and how it has run.
+/// A loop, an experiment or a fit's loss in the source: its programs, and how it has run.
 #[derive(Default)]
 pub(super) struct Site {
     pub entries: Mutex<Vec<Arc<Entry>>>,
     pub is_experiment: AtomicBool,
+    pub is_loss: AtomicBool,
     /// Ticks spent, and rounds or cells run, at once.
     pub ticks: AtomicU64,
     pub eager_rounds: AtomicU64,

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::cache::Entry;
-use super::cells::{Cells, Plan};
+use super::cells::{Cells, Factor, Plan};
 use super::order::{Order, Task, Watch};
 use super::resume::Keeper;
 use super::site::Site;
@@ -169,7 +169,7 @@ impl Done {
     }
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
     /// Does all of a task or its start, and gives what is left, with its first cell.
     fn step(&self, (group, mut members): Task, all: &mut Vec<Done>) -> Option<(usize, Task)> {
         let cell_of = |member| self.plan.cell(group, member);
@@ -266,14 +266,18 @@ impl Run<'_> {
         let Done { group, members, results } = done;
         let inputs: Vec<&[f64]> = inputs.iter().filter_map(Data::known).collect();
         let (began, begun) = (Instant::now(), Cell::new(0));
+        let levels = |factor: &&'a Factor| match &factor.levels {
+            Value::Array(levels) => Some((*factor, levels.known()?, levels.size() / factor.len)),
+            _ => None,
+        };
+        let factors: Vec<_> = self.plan.free.iter().filter_map(levels).collect();
         let mut start = |i: usize, mut values: &mut [f64]| {
-            begun.set(i + 1);
             let cell = self.plan.cell(*group, members.start + i);
-            for factor in &self.plan.free {
-                let Value::Array(levels) = &factor.levels else { continue };
-                let (size, level) = (levels.size() / factor.len, factor.level(cell));
-                let place = values.split_off_mut(..size).unwrap_or_default();
-                place.copy_from_slice(&levels.known().unwrap_or_default()[level * size..(level + 1) * size]);
+            for &(factor, levels, size) in &factors {
+                match (values.split_off_mut(..size).unwrap_or_default(), factor.level(cell)) {
+                    ([only], level) => *only = levels[level],
+                    (place, level) => place.copy_from_slice(&levels[level * size..][..size]),
+                }
             }
             self.stream(cell)
         };

@@ -9,6 +9,9 @@ use crate::kernels::{Bank, MAX_WIDTH, Stream, each_lane};
 /// The work between two looks at the stop signal: about a millisecond's.
 const POLL_INTERVAL: usize = 1 << 22;
 
+/// The work, over all lanes, that takes as long as compiling one call.
+const COMPILING: usize = 40_000;
+
 /// What a run gives.
 pub struct Batch {
     /// One for each of the graph's outputs, cell after cell.
@@ -58,11 +61,16 @@ pub(super) struct Machine {
     /// The lanes that wait at the start of each segment.
     waiting: Vec<u64>,
     factors: Vec<f64>,
+    /// The work that it is yet to do before it compiles its steps, unless it has.
+    until_compiled: Option<usize>,
 }
 
 impl Machine {
-    pub fn new(code: &Code) -> Machine {
+    /// Unless it is `hasty`, it compiles only once it has worked for about as long as that takes.
+    pub fn new(code: &Code, hasty: bool) -> Machine {
+        let calls: usize = code.steps.iter().map(Vec::len).sum();
         Machine {
+            until_compiled: Some(if hasty { 0 } else { (calls + 20) * COMPILING / (code.width + 3) }),
             bank: code.link(),
             waiting: vec![0; code.segments.len()],
             factors: vec![0.0; code.factors.iter().map(|port| port.size).sum()],
@@ -176,6 +184,12 @@ impl Machine {
         run.idle.fill(Idle::default());
         loop {
             let segment = &code.segments[at];
+            if let Some(left) = self.until_compiled {
+                self.until_compiled = left.checked_sub(segment.work);
+                if self.until_compiled.is_none() {
+                    code.compile(&mut self.bank);
+                }
+            }
             active |= take(&mut self.waiting[at]);
             if active != 0 && !segment.steps.is_empty() {
                 active &= !self.bank.run(segment.steps.clone(), active);

@@ -16,5 +16,5 @@ mod walk;
 
 pub use cost::UNKNOWN_TRIPS;
 pub use machine::{Batch, Progress};
-pub use program::Program;
+pub use program::{Program, first_loop};
 pub mod recorder;

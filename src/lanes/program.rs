@@ -25,13 +25,15 @@ const NARROW_PENALTY: f64 = 1.5;
 pub struct Program {
     plan: Plan,
     cost: f64,
+    /// Whether it is compiled to machine code at once, and not only when that will pay.
+    pub hasty: bool,
     machines: Mutex<Vec<Machine>>,
 }
 
 impl Program {
     /// `cells` is about how many a run will have. `lanes` overrides the choice of how many run at once.
     pub fn new(mut graph: Graph, cells: usize, lanes: Option<usize>) -> Program {
-        let counted = first_loop(&graph.body);
+        let counted = first_loop(&graph.body).map(|(label, _)| label);
         passes::simplify(&mut graph);
         let shared = passes::hoist(&mut graph, cells > 1);
         let cost = total(&graph.body[shared..], 0.0, &|_| 1.0);
@@ -40,7 +42,7 @@ impl Program {
             let code = lower(&mut graph, shared, Divergence::none);
             Plan { code, lanes: 1, refills: vec![], counted: None }
         });
-        Program { plan: Plan { counted, ..plan }, cost, machines: Mutex::default() }
+        Program { plan: Plan { counted, ..plan }, cost, hasty: false, machines: Mutex::default() }
     }
 
     /// How many cells run at once.
@@ -84,7 +86,7 @@ impl Program {
         wanted: &mut dyn FnMut(Progress) -> usize,
     ) -> Option<Batch> {
         let spare = self.machines().pop();
-        let mut machine = spare.unwrap_or_else(|| Machine::new(&self.plan.code));
+        let mut machine = spare.unwrap_or_else(|| Machine::new(&self.plan.code, self.hasty));
         let batch = machine.run(&self.plan, inputs, count, start, wanted);
         self.machines().push(machine);
         batch
@@ -95,9 +97,10 @@ impl Program {
     }
 }
 
-fn first_loop(nodes: &[Node]) -> Option<Label> {
+/// The label of the first loop that is certain to be reached, and its estimate of rounds.
+pub fn first_loop(nodes: &[Node]) -> Option<(Label, Option<usize>)> {
     nodes.iter().find_map(|node| match node {
-        Node::Loop { label, .. } => Some(*label),
+        Node::Loop { label, trips, .. } => Some((*label, *trips)),
         Node::Block { body, .. } => first_loop(body),
         _ => None,
     })

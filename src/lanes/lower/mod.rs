@@ -129,7 +129,6 @@ impl Code {
         for step in &self.steps {
             bank.add(&calls(step));
         }
-        self.compile(&mut bank);
         bank
     }
 

@@ -29,7 +29,13 @@ fn start(cell: usize, factors: &mut [f64]) -> Stream {
 /// Compares programs for `graph` with the reference, and gives them.
 fn check(graph: &Graph, cells: usize, lanes: &[Option<usize>], name: &str) -> Vec<Program> {
     let size = |var: &Var| graph.vars[var.index()].size;
-    let programs: Vec<_> = lanes.iter().map(|&lanes| Program::new(graph.clone(), cells, lanes)).collect();
+    let program = |lanes, hasty| {
+        let mut program = Program::new(graph.clone(), cells, lanes);
+        program.hasty = hasty;
+        program
+    };
+    let programs: Vec<_> =
+        [true, false].into_iter().flat_map(|hasty| lanes.iter().map(move |&lanes| program(lanes, hasty))).collect();
     // The second run is in a used machine, with other inputs.
     for count in [cells, 3] {
         let mut rng = StdRng::seed_from_u64(count as u64);
