@@ -105,7 +105,7 @@ def _arrow_texts(column: pd.Series[Any]) -> Given:
     """Straight from Arrow's buffers, without a Python object for each cell."""
     import pyarrow as pa
 
-    texts = pa.chunked_array(column).cast(pa.large_string()).fill_null("").combine_chunks()
+    texts = pa.table({"texts": column}).column(0).cast(pa.large_string()).fill_null("").combine_chunks()
     if not len(texts):
         return _objects([])
     _, between, data = texts.buffers()

@@ -92,7 +92,7 @@ def test_a_script_sees_what_was_passed(value: object, written: str) -> None:
 @pytest.mark.parametrize("dtype", TEXT_TYPES)
 @pytest.mark.usefixtures("each_storage")
 def test_text_is_kept_whole_and_missing_text_is_empty(session: Session, dtype: Any) -> None:
-    words = ["a\0b", "a\0c", "1", None, "naïve 🧠", "1"]
+    words = ["a\0b", "c\0", "1", None, "naïve 🧠", "1"]
     session["t"] = pd.DataFrame({"word": pd.Series(words, dtype=dtype)})
     assert session.run("t.word") == [word or "" for word in words]
     assert session["t"]["word"].isna().tolist() == [word is None for word in words]
