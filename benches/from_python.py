@@ -72,15 +72,12 @@ def time_tables(runs: int) -> None:
     session = netrig.Session(seed=1)
     session.run(RESULT)
     result = session["result"]
-    tables = {
-        f"text as {dtype}": result.astype({"condition": dtype})
-        for dtype in [result["condition"].dtype, object, "category"]
-    }
+    tables = {f"text as {dtype}": result.astype({"condition": dtype}) for dtype in ["str", "object", "category"]}
     tables["every text distinct"] = result.assign(condition=pd.Series(np.arange(ROWS)).astype(str))
     for name, table in tables.items():
-        inward, outward = best(
-            runs, partial(session.__setitem__, "table", table), partial(session.__getitem__, "table")
-        )
+        # The old table is freed by itself, so that this is not counted.
+        free, put = (partial(session.__setitem__, "table", value) for value in [None, table])
+        _, inward, outward = best(runs, free, put, partial(session.__getitem__, "table"))
         report(f"a million rows in, {name}", inward)
         report(f"a million rows out, {name}", outward)
 
@@ -94,8 +91,10 @@ def time_calls(runs: int) -> None:
     for name, call in small.items():
         report(name, best(runs, partial(timeit.timeit, call, number=calls))[0] / calls)
     report("netrig.run('1 + 1')", best(runs, partial(netrig.run, "1 + 1"))[0])
-    bare, imported = best(3 * runs, command(sys.executable, "-c", ""), command(sys.executable, "-c", "import netrig"))
-    report("import netrig", imported - bare)
+    codes = ["pass", "import netrig", "import netrig; netrig.run('1 + 1')"]
+    bare, *others = best(3 * runs, *(command(sys.executable, "-c", code) for code in codes))
+    for code, seconds in zip(codes[1:], others, strict=True):
+        report(code, seconds - bare)
 
 
 def wait_for_ctrl_c(code: str) -> float:

@@ -46,7 +46,9 @@ def _array(array: NDArray[Any]) -> Given:
     if kind not in "biufOUT":
         raise _unsupported(array.dtype)
     if kind in "OUT":
-        return _objects(array.tolist()) if array.ndim == 1 else _inward.convert(array.tolist())
+        if array.ndim != 1:
+            return _inward.convert(array.tolist())
+        return Given.texts(array.flat, len(array)) or _objects(array.tolist())
     if np.ma.is_masked(array):
         floats = _floats(np.ma.filled(array, 0))
         return Given.array(np.where(np.ma.getmaskarray(array).ravel(), np.nan, floats), array.shape, False)
@@ -70,8 +72,6 @@ def _floats(array: NDArray[Any]) -> NDArray[np.float64]:
 
 def _objects(cells: list[Any]) -> Given:
     """Cells of any kind. A missing one is NaN among numbers, and empty among text, as in a file."""
-    if texts := Given.texts(cells):
-        return texts
     missing = [cell is None or cell is pd.NA or isinstance(cell, float) and math.isnan(cell) for cell in cells]
     present = [cell for cell, gone in zip(cells, missing, strict=True) if not gone]
     if all(isinstance(cell, int | float | np.number | np.bool_) for cell in present):
@@ -88,8 +88,8 @@ def _column(column: pd.Series[Any]) -> Given:
     if isinstance(dtype, pd.CategoricalDtype):
         return _categorical(column)
     if isinstance(dtype, pd.StringDtype) and dtype.storage == "python":
-        cells = np.asarray(column.array).tolist()
-        return Given.texts(cells) or _inward.convert(column.fillna("").tolist())
+        cells = np.asarray(column.array)
+        return Given.texts(cells.flat, len(cells)) or _array(column.fillna("").to_numpy())
     if dtype.type is str:
         return _arrow_texts(column)
     if dtype.kind in "biuf" and not isinstance(dtype, pd.SparseDtype):
@@ -107,7 +107,7 @@ def _arrow_texts(column: pd.Series[Any]) -> Given:
 
     texts = pa.table({"texts": column}).column(0).cast(pa.large_string()).fill_null("").combine_chunks()
     if not len(texts):
-        return _objects([])
+        return _array(np.empty(0, dtype=object))
     _, between, data = texts.buffers()
     offsets = np.frombuffer(between, np.int64, len(texts) + 1, 8 * texts.offset)
     return Given.packed(data[offsets[0] : offsets[-1]].to_pybytes(), offsets - offsets[0])

@@ -52,7 +52,7 @@ def _items(items: list[Any]) -> Given:
     kinds = set(map(type, items))
     if kinds <= {float} or kinds == {int} and -EXACT <= min(items) and max(items) <= EXACT:
         return Given.array(array("d", items), [len(items)], False)
-    return Given.texts(items) or Given.stack([convert(item) for item in items])
+    return Given.texts(items, len(items)) or Given.stack([convert(item) for item in items])
 
 
 def exact(whole: int) -> float:

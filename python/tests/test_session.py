@@ -34,6 +34,12 @@ def test_a_name_must_be_one_that_scripts_can_use(session: Session, name: str) ->
         session[name] = 1
 
 
+@pytest.mark.parametrize("name", ["input", "seed", "_x", "é1"])
+def test_a_word_that_is_only_sometimes_special_is_a_name(session: Session, name: str) -> None:
+    session[name] = 2
+    assert session.run(f"1 + {name}") == 3
+
+
 def test_a_library_name_can_be_declared_again_as_in_the_repl(session: Session) -> None:
     session.run("fn spread(x) { sd(x) }")
     session.run("fn sd(x) { 7 }")

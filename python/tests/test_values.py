@@ -61,6 +61,8 @@ PASSED: list[tuple[object, str]] = [
     (np.ma.masked_array([1, 2**60 + 1], [False, True]), "[1, NaN]"),
     (np.ma.masked_array(GRID.T, GRID.T == 1), "[[0, 3], [NaN, 4], [2, 5]]"),
     (np.ma.masked, "NaN"),
+    (np.array(["a", "b", "c"])[::-2], '["c", "a"]'),
+    (np.ma.masked_array(["a", "b"], [False, True]), '["a", ""]'),
     (np.array([["a", "b"]]), '[["a", "b"]]'),
     (pd.Series([5, 6, 7]).iloc[[2, 0]], "[7, 5]"),
     (pd.Series([1, None], dtype="Int64"), "[1, NaN]"),

@@ -6,7 +6,7 @@ use arcstr::ArcStr;
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::PyString;
 use rustc_hash::FxBuildHasher;
 
 use crate::diagnostic::Diagnostic;
@@ -32,6 +32,34 @@ fn checked(value: Value) -> PyResult<Given> {
 fn text(text: &str) -> PyResult<Value> {
     checked_text(text.len()).map_err(refusal)?;
     Ok(Value::text(text))
+}
+
+/// A list of texts, in which equal ones mostly share their memory.
+struct Texts {
+    all: Vec<Value>,
+    /// By a text's hash, where in `all` one was last stored.
+    recent: Vec<usize>,
+}
+
+impl Texts {
+    fn new(count: usize) -> PyResult<Texts> {
+        let all = Vec::with_capacity(checked_items(count).map_err(refusal)?);
+        Ok(Texts { all, recent: vec![0; REMEMBERED.min(count).next_power_of_two()] })
+    }
+
+    #[inline]
+    fn push(&mut self, utf8: &[u8]) -> PyResult<()> {
+        let slot = FxBuildHasher.hash_one(utf8) as usize & (self.recent.len() - 1);
+        let value = match self.all.get(self.recent[slot]) {
+            Some(Value::Text(seen)) if seen.as_bytes() == utf8 => Value::Text(seen.clone()),
+            _ => {
+                self.recent[slot] = self.all.len();
+                text(str::from_utf8(utf8).map_err(|error| PyValueError::new_err(error.to_string()))?)?
+            }
+        };
+        self.all.push(value);
+        Ok(())
+    }
 }
 
 fn fields(fields: Vec<(String, Given)>) -> PyResult<Record> {
@@ -93,41 +121,26 @@ impl Given {
         Ok(Given(array.labelled(labels).into()))
     }
 
-    /// A list of texts; `None` if any item is something else.
+    /// A list of so many texts; `None` if any item is something else.
     #[staticmethod]
-    fn texts(items: &Bound<'_, PyList>) -> PyResult<Option<Given>> {
-        let mut recent: Vec<Option<(Bound<'_, PyAny>, Value)>> =
-            vec![None; REMEMBERED.min(items.len()).next_power_of_two()];
-        let (mut texts, last) = (Vec::with_capacity(checked_items(items.len()).map_err(refusal)?), recent.len() - 1);
-        for item in items {
-            texts.push(match &mut recent[(item.as_ptr().addr() >> 4) & last] {
-                Some((seen, value)) if seen.is(&item) => value.clone(),
-                slot => {
-                    let Ok(string) = item.cast::<PyString>() else { return Ok(None) };
-                    let value = text(string.to_str()?)?;
-                    slot.insert((item, value)).1.clone()
-                }
-            });
+    fn texts(items: &Bound<'_, PyAny>, count: usize) -> PyResult<Option<Given>> {
+        let mut texts = Texts::new(count)?;
+        for item in items.try_iter()? {
+            let Ok(string) = item?.cast_into::<PyString>() else { return Ok(None) };
+            texts.push(string.to_str()?.as_bytes())?;
         }
-        Ok(Some(Given(Value::list(texts))))
+        Ok(Some(Given(Value::list(texts.all))))
     }
 
     /// A list of texts, from their UTF-8 laid end to end and the offsets between them.
     #[staticmethod]
     fn packed(py: Python<'_>, bytes: &[u8], offsets: PyBuffer<i64>) -> PyResult<Given> {
-        let offsets = offsets.to_vec(py)?;
-        checked_items(offsets.len() - 1).map_err(refusal)?;
-        let mut recent = vec![Value::None; REMEMBERED];
-        let mut texts = Vec::with_capacity(offsets.len());
-        for &[start, end] in offsets.array_windows() {
-            let own = bytes.get(start as usize..end as usize).ok_or_else(|| PyValueError::new_err("bad offsets"))?;
-            let slot = &mut recent[FxBuildHasher.hash_one(own) as usize % REMEMBERED];
-            if slot.as_text().is_none_or(|seen| seen.as_bytes() != own) {
-                *slot = text(str::from_utf8(own).map_err(|error| PyValueError::new_err(error.to_string()))?)?;
-            }
-            texts.push(slot.clone());
+        let mut texts = Texts::new(offsets.item_count() - 1)?;
+        for &[start, end] in offsets.to_vec(py)?.array_windows() {
+            let own = bytes.get(start as usize..end as usize);
+            texts.push(own.ok_or_else(|| PyValueError::new_err("an offset lies outside the text"))?)?;
         }
-        Ok(Given(Value::list(texts)))
+        Ok(Given(Value::list(texts.all)))
     }
 
     /// The items of this list at these positions, which start at 0.

@@ -14,8 +14,7 @@ use crate::diagnostic::{Diagnostic, Sources};
 use crate::eval::{MAX_THREADS, Options};
 use crate::session::Input;
 use crate::shadows;
-use crate::syntax::ast::{Statement, StatementKind};
-use crate::syntax::parse;
+use crate::syntax::lexer::{Kind, tokens};
 
 /// A name and a text, or a file.
 #[derive(FromPyObject)]
@@ -108,10 +107,9 @@ impl Session {
     }
 
     fn set(&self, py: Python<'_>, name: &str, value: Given) -> PyResult<()> {
-        let declaration = crate::session::with_stack(|| parse(0, &format!("let {name} = 0")).unwrap_or_default());
-        match &declaration.statements[..] {
-            [Statement { kind: StatementKind::Let(variable, _), .. }] if variable.name.text == name => {}
-            _ => return Err(PyValueError::new_err(format!("{name:?} is not a name that a script can use"))),
+        let declaration = format!("let {name}");
+        if !matches!(&tokens(0, &declaration, true)[..], [_, token] if token.kind == Kind::Name && token.text == name) {
+            return Err(PyValueError::new_err(format!("{name:?} is not a name that a script can use")));
         }
         self.worker()?.session(py)?.set(name, value.0);
         Ok(())
