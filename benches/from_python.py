@@ -2,8 +2,7 @@
 
 Usage: from_python.py [--netrig BINARY] [--runs N]
 
-Each figure is the best of its runs, in CPU time over all threads. Only the wait for Ctrl-C is by the clock, and the
-worst of its runs.
+Each figure is the best of its runs, in CPU time over all threads. Only the wait for Ctrl-C is by the clock.
 """
 
 import argparse
@@ -126,7 +125,9 @@ def main() -> None:
         "one long operation": "let x = draw(normal(), 10_000_000); while true { let y = sort(x) }",
     }
     for name, code in endless.items():
-        report(f"Ctrl-C in {name}", max(wait_for_ctrl_c(code) for _ in range(options.runs)))
+        waits = [wait_for_ctrl_c(code) for _ in range(options.runs)]
+        report(f"Ctrl-C in {name}, median", float(np.median(waits)))
+        report(f"Ctrl-C in {name}, worst", max(waits))
 
 
 if __name__ == "__main__":

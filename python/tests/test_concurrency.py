@@ -78,6 +78,12 @@ def test_ctrl_c_undoes_the_run_and_the_session_goes_on(session: Session, endless
     assert session.run(EXPERIMENT) == netrig.run(EXPERIMENT, seed=1)
 
 
+def test_a_network_prints_the_same_after_ctrl_c(session: Session) -> None:
+    net = session.run("fn half() { 0.5 }; network n { input a: 2; output b: 1 { gain: half() } }; let net = n(); net")
+    interrupt(session, "while true {}")
+    assert session["net"] == net
+
+
 def test_ctrl_c_does_not_wait_for_a_script_that_is_stuck(session: Session, tmp_path: Path) -> None:
     os.mkfifo(pipe := tmp_path / "slow.net")
     session["x"] = 1

@@ -99,6 +99,7 @@ impl Interpreter {
         // A summary evaluates options; on a copy, looking changes nothing.
         let mut copy = Interpreter::resume(self.shared.clone(), self.snapshot());
         copy.keeper = self.keeper.clone().filter(|_| !self.stores_cells());
+        copy.printed = Some(String::new());
         copy.summary(part).unwrap_or_else(|_| self.describe_part(part))
     }
 

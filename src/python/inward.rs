@@ -98,8 +98,7 @@ impl Given {
     #[staticmethod]
     fn array(buffer: &Bound<'_, PyAny>, shape: Vec<usize>, boolean: bool) -> PyResult<Given> {
         let size = checked_size(&shape).map_err(refusal)?;
-        let mut numbers = Vec::with_capacity(size);
-        numbers.resize(size, 0.0);
+        let mut numbers = vec![0.0; size];
         if size > 0 {
             PyBuffer::get(buffer)?.copy_to_slice(buffer.py(), &mut numbers)?;
         }

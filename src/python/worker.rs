@@ -18,9 +18,9 @@ use crate::session::{Failure, Mark, Session, with_stack};
 use crate::value::Value;
 
 /// How often Python may run its signal handlers.
-const POLL: Duration = Duration::from_millis(20);
+const POLL: Duration = Duration::from_millis(10);
 /// How long Ctrl-C waits for the script. One that is deep in a single operation then stops unwatched.
-const GRACE: Duration = Duration::from_millis(60);
+const GRACE: Duration = Duration::from_millis(30);
 /// How many events a script may be ahead of Python.
 const BACKLOG: usize = 256;
 
@@ -133,7 +133,6 @@ impl Worker {
         // The session follows once the thread exists, so that a system which refuses one does not cost it.
         let (hand_over, handed) = sync_channel::<Session>(1);
         let relay = self.relay.clone();
-        relay.interrupted.store(false, Relaxed);
         self.thread = Some(std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
             let mut session = handed.recv().expect("the session is sent at once");
             let before = session.mark();
@@ -188,6 +187,7 @@ impl Worker {
             session.go_back(before);
         }
         self.session = Some(session);
+        self.relay.interrupted.store(false, Relaxed);
         Ok(result)
     }
 
