@@ -10,7 +10,7 @@ use super::op::{Access, Axis, Binary, Func, Op};
 use super::plan::{plan, sizes};
 use super::step::{Lanes, Operand};
 use super::stream::Stream;
-use super::vector::Vector;
+use super::vector::Numbers;
 
 /// Up to this many elements, one at a time is quicker than planning a chain.
 const FEW: usize = 8;

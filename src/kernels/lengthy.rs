@@ -6,7 +6,7 @@ use super::math;
 use super::op::{Binary, Func, Unary};
 use super::step::{Kernel, Lanes, Step, dispatch, each_lane};
 use super::stream::Stream;
-use super::vector::{Four, Pair, Vector, Wide};
+use super::vector::{Four, Numbers, Pair, Vector, Wide};
 
 pub fn is_lengthy(func: Func) -> bool {
     use Unary::*;
@@ -34,11 +34,22 @@ pub fn scalar(func: Func, a: f64, b: f64) -> f64 {
     out
 }
 
+/// The function, if it is one that takes the same steps for every number.
+pub fn without_branches<V: Numbers>(func: Func) -> Option<fn(V) -> V> {
+    match func {
+        Func::Unary(Unary::Exp) => Some(math::exp),
+        Func::Unary(Unary::Log) => Some(math::log),
+        Func::Unary(Unary::Tanh) => Some(math::tanh),
+        Func::Unary(Unary::Logistic) => Some(math::logistic),
+        _ => None,
+    }
+}
+
 /// A function as a type.
 trait Lengthy {
     /// Its values, and the mask of those that `rare` must give instead.
     #[inline(always)]
-    fn of<V: Vector>(a: V, _: V) -> (V, V) {
+    fn of<V: Numbers>(a: V, _: V) -> (V, V) {
         (a, V::splat_bits(!0))
     }
     fn rare(_: f64, _: f64) -> f64 {
@@ -53,11 +64,11 @@ macro_rules! lengthies {
         #[allow(unused_variables, reason = "not every function is binary")]
         impl Lengthy for $name {
             $(#[inline(always)]
-            fn of<V: Vector>($a: V, $b: V) -> (V, V) {
+            fn of<V: Numbers>($a: V, $b: V) -> (V, V) {
                 ($all, V::splat(0.0))
             })?
             $(#[inline(always)]
-            fn of<V: Vector>($a: V, $b: V) -> (V, V) {
+            fn of<V: Numbers>($a: V, $b: V) -> (V, V) {
                 let (value, holds) = $most;
                 (value, holds.not())
             })?
@@ -87,14 +98,14 @@ struct SimplePower;
 
 impl Lengthy for SimplePower {
     #[inline(always)]
-    fn of<V: Vector>(x: V, y: V) -> (V, V) {
+    fn of<V: Numbers>(x: V, y: V) -> (V, V) {
         (simple_power(x, y), V::splat(0.0))
     }
 }
 
 /// The mask of the exponents that take only multiplications, a division and a root.
 #[inline(always)]
-fn is_simple<V: Vector>(y: V) -> V {
+fn is_simple<V: Numbers>(y: V) -> V {
     let size = y.abs();
     let whole = y.floor().equal(y).and(V::splat(-1.0).less_equal(y)).and(size.less_equal(V::splat(4.0)));
     whole.or(size.equal(V::splat(0.5)))
@@ -102,12 +113,12 @@ fn is_simple<V: Vector>(y: V) -> V {
 
 /// Unlike `sqrt`, a power gives 0 for -0 and infinity for minus infinity.
 #[inline(always)]
-fn root<V: Vector>(x: V) -> V {
+fn root<V: Numbers>(x: V) -> V {
     x.equal(V::splat(f64::NEG_INFINITY)).select(x.neg(), x.add(V::splat(0.0))).sqrt()
 }
 
 #[inline(always)]
-fn simple_power<V: Vector>(x: V, y: V) -> V {
+fn simple_power<V: Numbers>(x: V, y: V) -> V {
     let one = V::splat(1.0);
     macro_rules! cases {
         ($($exponent:literal => $value:expr,)*) => { $(if y.equal(V::splat($exponent)).any() { return $value; })* };
@@ -125,7 +136,7 @@ fn simple_power<V: Vector>(x: V, y: V) -> V {
 }
 
 #[inline(always)]
-fn ordinary_power<V: Vector>(x: V, y: V) -> (V, V) {
+fn ordinary_power<V: Numbers>(x: V, y: V) -> (V, V) {
     /// A base with any of these bits has no exact power above the second.
     const LOW_BITS: u64 = (1 << 26) - 1;
     let (zero, one, whole) = (V::splat(0.0), V::splat(1.0), y.floor().equal(y));
@@ -141,7 +152,7 @@ fn ordinary_power<V: Vector>(x: V, y: V) -> (V, V) {
 
 /// `a - n * b` is exact for the right `n`, and lies outside `0..b` for any other.
 #[inline(always)]
-fn ordinary_remainder<V: Vector>(a: V, b: V) -> (V, V) {
+fn ordinary_remainder<V: Numbers>(a: V, b: V) -> (V, V) {
     let zero = V::splat(0.0);
     let rest = a.div(b).floor().neg().fma(b, a).add(zero);
     (rest, zero.less_equal(a).and(zero.less_equal(rest)).and(rest.less(b)))

@@ -3,7 +3,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E};
 
-use super::vector::Vector;
+use super::vector::Numbers;
 
 /// Adding this rounds a small number to a whole one, and leaves it in the low bits.
 pub const ROUNDER: f64 = (3u64 << 51) as f64;
@@ -13,7 +13,7 @@ const FRACTION_BITS: u32 = 52;
 
 /// Coefficients come highest power first.
 #[inline(always)]
-fn polynomial<V: Vector, const N: usize>(x: V, coefficients: [f64; N]) -> V {
+fn polynomial<V: Numbers, const N: usize>(x: V, coefficients: [f64; N]) -> V {
     let mut sum = V::splat(coefficients[0]);
     let mut next = 1;
     while next < N {
@@ -25,7 +25,7 @@ fn polynomial<V: Vector, const N: usize>(x: V, coefficients: [f64; N]) -> V {
 
 /// Splits `e^(x + tiny)` into a factor near 1 and a power of 2, whose exponent has `ROUNDER` added.
 #[inline(always)]
-fn exp_parts<V: Vector>(x: V, tiny: Option<V>) -> (V, V) {
+fn exp_parts<V: Numbers>(x: V, tiny: Option<V>) -> (V, V) {
     /// 1 + r + r² q(r), where q interpolates at the Chebyshev nodes of |r| <= ln(2) / 2.
     const SERIES: [f64; 12] = [
         2.510038319586702e-08,
@@ -51,13 +51,13 @@ fn exp_parts<V: Vector>(x: V, tiny: Option<V>) -> (V, V) {
 
 /// `e^x` where that is a normal number.
 #[inline(always)]
-fn moderate_exp<V: Vector>(x: V) -> V {
+fn moderate_exp<V: Numbers>(x: V) -> V {
     let (factor, exponent) = exp_parts(x, None);
     factor.add_bits(exponent.shl(FRACTION_BITS))
 }
 
 #[inline(always)]
-pub fn exp<V: Vector>(x: V) -> V {
+pub fn exp<V: Numbers>(x: V) -> V {
     const MODERATE: f64 = 700.0;
     const SATURATED: f64 = 750.0;
     if !x.abs().less(V::splat(MODERATE)).not().any() {
@@ -73,14 +73,14 @@ pub fn exp<V: Vector>(x: V) -> V {
 }
 
 #[inline(always)]
-pub fn logistic<V: Vector>(x: V) -> V {
+pub fn logistic<V: Numbers>(x: V) -> V {
     let one = V::splat(1.0);
     let small = exp(x.or(V::splat(-0.0)));
     x.less(V::splat(0.0)).select(small, one).div(one.add(small))
 }
 
 #[inline(always)]
-pub fn tanh<V: Vector>(x: V) -> V {
+pub fn tanh<V: Numbers>(x: V) -> V {
     const NEAR_ZERO: f64 = 0.625;
     const SATURATED: f64 = 20.0;
     let (one, size) = (V::splat(1.0), x.abs().raw_min(V::splat(SATURATED)));
@@ -103,7 +103,7 @@ pub fn tanh<V: Vector>(x: V) -> V {
 /// The logarithm of `x * 2^-shift`, for a positive normal `x`, as `[n, f, small]`: it is
 /// `n * LN_2 + f - f²/2 + small`.
 #[inline(always)]
-fn log_parts<V: Vector>(x: V, shift: V) -> [V; 3] {
+fn log_parts<V: Numbers>(x: V, shift: V) -> [V; 3] {
     /// log(1 + f) = 2 atanh(s) = 2s + s z (2/3 + 2z/5 + ...), where s = f / (2 + f) and z = s².
     const SERIES: [f64; 10] =
         [2. / 21., 2. / 19., 2. / 17., 2. / 15., 2. / 13., 2. / 11., 2. / 9., 2. / 7., 2. / 5., 2. / 3.];
@@ -123,14 +123,14 @@ fn log_parts<V: Vector>(x: V, shift: V) -> [V; 3] {
 
 /// A sum and its rounding error, where `large` is the larger in size or 0.
 #[inline(always)]
-fn split_sum<V: Vector>(large: V, small: V) -> (V, V) {
+fn split_sum<V: Numbers>(large: V, small: V) -> (V, V) {
     let sum = large.add(small);
     (sum, large.sub(sum).add(small))
 }
 
 /// A product and its rounding error.
 #[inline(always)]
-fn split_product<V: Vector>(a: V, b: V) -> (V, V) {
+fn split_product<V: Numbers>(a: V, b: V) -> (V, V) {
     let product = a.mul(b);
     (product, a.fma(b, product.neg()))
 }
@@ -138,7 +138,7 @@ fn split_product<V: Vector>(a: V, b: V) -> (V, V) {
 /// `x^y`, and the mask of the elements where that holds: positive `x`, and results of ordinary size.
 /// The logarithm is carried in two numbers, as its error is multiplied by `y`.
 #[inline(always)]
-pub fn ordinary_power<V: Vector>(x: V, y: V) -> (V, V) {
+pub fn ordinary_power<V: Numbers>(x: V, y: V) -> (V, V) {
     const ORDINARY: f64 = 16.0;
     let [exponent, f, small] = log_parts(x, V::splat(0.0));
     let (square, square_error) = split_product(f, f.mul(V::splat(-0.5)));
@@ -153,18 +153,18 @@ pub fn ordinary_power<V: Vector>(x: V, y: V) -> (V, V) {
 
 /// The mask of the normal numbers above 0.
 #[inline(always)]
-fn is_positive<V: Vector>(x: V) -> V {
+fn is_positive<V: Numbers>(x: V) -> V {
     V::splat(f64::MIN_POSITIVE).less_equal(x).and(x.less(V::splat(f64::INFINITY)))
 }
 
 #[inline(always)]
-fn moderate_log<V: Vector>(x: V, shift: V) -> V {
+fn moderate_log<V: Numbers>(x: V, shift: V) -> V {
     let [exponent, f, small] = log_parts(x, shift);
     exponent.fma(V::splat(LN_2), f.mul(f).fma(V::splat(-0.5), small).add(f))
 }
 
 #[inline(always)]
-pub fn log<V: Vector>(x: V) -> V {
+pub fn log<V: Numbers>(x: V) -> V {
     const LIFT: u32 = 54;
     let (zero, infinity) = (V::splat(0.0), V::splat(f64::INFINITY));
     if !is_positive(x).not().any() {
@@ -191,7 +191,7 @@ const fn alternating<const N: usize>(lowest: usize) -> [f64; N] {
 
 /// `sin(x + quarters * pi / 2)`, and the mask of the elements where that holds: those of ordinary size.
 #[inline(always)]
-pub fn ordinary_sine<V: Vector>(x: V, quarters: u64) -> (V, V) {
+pub fn ordinary_sine<V: Numbers>(x: V, quarters: u64) -> (V, V) {
     const ORDINARY: f64 = (1 << 20) as f64;
     /// A quarter turn, as a sum.
     const QUARTER: [f64; 3] = [FRAC_PI_2, 6.123_233_995_736_766e-17, -1.497_384_904_859_169_8e-33];

@@ -163,7 +163,7 @@ impl Step {
     pub fn new(kernel: impl Kernel) -> Step {
         fn compiled<W: Wide>(mut kernel: impl Kernel) -> Step {
             Step::scalar(move |lanes| {
-                W::enter(
+                W::enter_here(
                     // SAFETY: only `Step::run` calls this, and its caller makes the same promise.
                     #[inline(always)]
                     || unsafe { kernel.run::<W>(lanes) },

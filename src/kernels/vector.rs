@@ -39,6 +39,8 @@ pub trait Numbers: Word {
     fn unordered(self, other: Self) -> Self;
     /// Picks by this mask.
     fn select(self, set: Self, clear: Self) -> Self;
+    /// Whether any of this mask is set, or may be, where the numbers are not at hand.
+    fn any(self) -> bool;
 
     /// `select`, for a result that goes back where `old` came from. The compiler would turn that
     /// into a masked store, which on some processors takes six times as long.
@@ -75,10 +77,6 @@ pub trait Vector: Numbers {
     unsafe fn store(self, to: *mut f64);
     /// This mask, one bit an element.
     fn bitmask(self) -> u64;
-    #[inline(always)]
-    fn any(self) -> bool {
-        self.bitmask() != 0
-    }
 }
 
 /// The register of four numbers that kernels are instantiated for.
@@ -92,7 +90,12 @@ pub trait Wide: Vector + 'static {
     /// Two numbers must be readable at each address.
     unsafe fn unzip(pairs: [*const f64; 4]) -> (Self, Self);
     /// Runs `work` in a function of its own that may use this register's instructions.
-    fn enter<R>(work: impl FnOnce() -> R) -> R;
+    #[inline(never)]
+    fn enter<R>(work: impl FnOnce() -> R) -> R {
+        Self::enter_here(work)
+    }
+    /// As `enter`, with one call fewer. It must not be used inside another.
+    fn enter_here<R>(work: impl FnOnce() -> R) -> R;
 }
 
 /// Defines methods that are always inlined: SIMD instructions can be used only in a function that
@@ -167,6 +170,7 @@ impl Numbers for f64 {
         fn unequal(self, other: Self) -> Self { mask(self != other) }
         fn unordered(self, other: Self) -> Self { mask(self.is_nan() | other.is_nan()) }
         fn select(self, set: Self, clear: Self) -> Self { if self.is_sign_negative() { set } else { clear } }
+        fn any(self) -> bool { self.bitmask() != 0 }
     }
 }
 
@@ -290,6 +294,7 @@ impl<S: InstructionSet> Numbers for Quad<S> {
         fn unequal(self, other: Self) -> Self { Self::from_mask(!self.0.simd_eq(other.0)) }
         fn unordered(self, other: Self) -> Self { Quad(S::unordered(self.0, other.0)) }
         fn select(self, set: Self, clear: Self) -> Self { Quad(self.mask().select(set.0, clear.0)) }
+        fn any(self) -> bool { self.bitmask() != 0 }
     }
 }
 
@@ -312,8 +317,8 @@ impl<S: InstructionSet> Wide for Quad<S> {
         let pick = |half: usize| [even[half], odd[half], even[half + 2], odd[half + 2]];
         (Self::from_array(pick(0)), Self::from_array(pick(1)))
     }
-    #[inline(never)]
-    fn enter<R>(work: impl FnOnce() -> R) -> R {
+    #[inline(always)]
+    fn enter_here<R>(work: impl FnOnce() -> R) -> R {
         S::proof().vectorize(work)
     }
 }
@@ -360,7 +365,6 @@ impl<V: Vector> Vector for Pair<V> {
     }
     inlined! {
         fn bitmask(self) -> u64 { self.0.bitmask() | self.1.bitmask() << V::LEN }
-        fn any(self) -> bool { self.0.or(self.1).any() }
     }
 }
 
@@ -372,5 +376,6 @@ impl<V: Numbers> Numbers for Pair<V> {
     }
     inlined! {
         fn splat(value: f64) -> Self { let half = V::splat(value); Pair(half, half) }
+        fn any(self) -> bool { self.0.or(self.1).any() }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::BLOCK;
 use super::stream::Stream;
-use super::vector::{Vector, Wide};
+use super::vector::{Numbers, Vector, Wide};
 
 /// With this many layers, over 99 draws in 100 need only `propose`.
 const LAYERS: usize = 1024;

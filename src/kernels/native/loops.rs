@@ -53,7 +53,11 @@ impl Layout {
         items.iter().try_for_each(|item| match item {
             Item::Loop { rounds, items } => self.survey(items, &[open, &[*rounds]].concat()),
             Item::Body { nodes, .. } => nodes.iter().try_for_each(|node| {
-                let (Node::Load(address) | Node::Store(address, _)) = node else { return Some(()) };
+                let (Node::Load(address) | Node::Store(address, _) | Node::Pick(address, _) | Node::Put(address, _)) =
+                    node
+                else {
+                    return Some(());
+                };
                 if !self.pointers.iter().any(|pointer| serves(pointer, address)) {
                     self.pointers.push((address.start, address.strides.clone()));
                 }
@@ -65,7 +69,7 @@ impl Layout {
     fn memory(&self, address: &Address) -> Memory {
         let pointer = self.pointers.iter().position(|pointer| serves(pointer, address)).expect("it was surveyed");
         let offset = address.start.addr().wrapping_sub(self.pointers[pointer].0.addr()) as i64;
-        Memory { base: FREE[pointer], offset }
+        Memory { base: FREE[pointer], offset, indexed: false }
     }
 
     /// Moves the pointers by so many rounds of the loop at `level`.
@@ -101,9 +105,9 @@ impl Layout {
                 }
                 Item::Body { ref nodes, parts, size, skipped } => {
                     let memory = |address: &Address, part: usize| {
-                        let Memory { base, offset } = self.memory(address);
+                        let first = self.memory(address);
                         let along = if address.spread { (skipped + part * size) * BYTES } else { 0 };
-                        Memory { base, offset: offset + along as i64 }
+                        Memory { offset: first.offset + along as i64, ..first }
                     };
                     registers::assemble(assembly, nodes, parts, size, self.nest.width > 1, &memory);
                 }

@@ -8,6 +8,7 @@ use super::{GROUP, PARTS, QUAD};
 use crate::kernels::chain::{Link, Value, stride};
 use crate::kernels::element::brief;
 use crate::kernels::fold::{combine, finish};
+use crate::kernels::lengthy::without_branches;
 use crate::kernels::op::{Access, Axis, Dims, Fold};
 use crate::kernels::step::Operand;
 use crate::kernels::vector::Numbers;
@@ -60,12 +61,16 @@ impl Context {
         Address { start: operand.at(element, 0), strides, spread: operand.varies() }
     }
 
+    /// The mask of the active lanes.
+    pub fn active(self) -> Symbol {
+        trace::load(self.address(self.mask, 0, []))
+    }
+
     /// Memory need not get a value that is not `kept`.
     pub fn write(self, address: Address, value: Symbol, masked: bool, kept: bool) {
         let mut value = value;
         if masked && kept && self.width > 1 {
-            let mask = trace::load(self.address(self.mask, 0, []));
-            value = mask.select(value, trace::in_memory(address.clone()));
+            value = self.active().select(value, trace::in_memory(address.clone()));
         }
         trace::store(address, value, kept);
     }
@@ -79,7 +84,10 @@ impl Context {
                 Value::Temporary(number) => temporaries[&number],
             };
             let args: Vec<Symbol> = link.args.iter().map(read).collect();
-            let (value, faults) = brief(link.func, std::array::from_fn(|slot| args[slot.min(args.len() - 1)]));
+            let (value, faults) = match without_branches(link.func) {
+                Some(function) => (function(args[0]), Symbol::splat(0.0)),
+                None => brief(link.func, std::array::from_fn(|slot| args[slot.min(args.len() - 1)])),
+            };
             trace::push(Node::Fault(faults));
             match link.out {
                 Value::Memory(out) => self.write(address(out, &Access::Same), value, link.masked, kept),

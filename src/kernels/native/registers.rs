@@ -43,7 +43,7 @@ pub fn assemble(
     let mut spread = Vec::with_capacity(nodes.len());
     for node in nodes {
         spread.push(match node {
-            Node::Load(address) => address.spread,
+            Node::Load(address) | Node::Pick(address, _) => address.spread,
             Node::Apply(..) => node.reads().iter().any(|read| spread[read.0 as usize]),
             node => *node == Node::Total || node.is_effect(),
         });
@@ -66,19 +66,29 @@ pub fn assemble(
     for (node, part) in turns {
         let (own, args): (_, SmallVec<[Id; 3]>) = (id(node, part), args(node, part).collect());
         let total = (REGISTERS - PARTS + part) as u8;
-        let home = |address: &Address| {
-            if address.spread && size == QUAD {
-                Home::Vector(memory(address, part))
-            } else {
-                Home::Splat(memory(address, part))
-            }
+        let home = |address: &Address, indexed| {
+            let memory = Memory { indexed, ..memory(address, part) };
+            if address.spread && size == QUAD { Home::Vector(memory) } else { Home::Splat(memory) }
         };
         match &nodes[node] {
             Node::Constant(bits) => allocator.values[own].home = Some(Home::Constant(*bits)),
-            Node::Load(address) => allocator.settle(own, home(address)),
+            Node::Load(address) => allocator.settle(own, home(address, false)),
             Node::Total => allocator.values[own].register = Some(total),
             Node::Apply(primitive, _) => allocator.apply(*primitive, own, &args),
-            Node::Store(address, _) => allocator.store(args[0], memory(address, part), size, home(address)),
+            Node::Store(address, _) => allocator.store(args[0], memory(address, part), size, home(address, false)),
+            Node::Pick(address, _) => {
+                allocator.index(args[0]);
+                allocator.release(&args);
+                let out = allocator.vacant();
+                allocator.assembly.fetch(out, home(address, true));
+                allocator.hold(own, out);
+            }
+            Node::Put(address, _) => {
+                allocator.displace(|_| true);
+                let from = allocator.register(args[1]);
+                allocator.index(args[0]);
+                allocator.assembly.store(Memory { indexed: true, ..memory(address, part) }, from, size);
+            }
             Node::Keep(_) => {
                 let from = allocator.register(args[0]);
                 allocator.assembly.copy(total, from);
@@ -157,12 +167,17 @@ impl Allocator<'_> {
         }
     }
 
-    fn store(&mut self, id: Id, to: Memory, size: usize, home: Home) {
-        // Whatever is still wanted from there must be fetched first.
+    fn index(&mut self, id: Id) {
+        let from = self.register(id);
+        self.assembly.index(from);
+    }
+
+    /// Fetches whatever is still wanted from memory that is about to be written.
+    fn displace(&mut self, written: impl Fn(Home) -> bool) {
         let mut resident = std::mem::take(&mut self.resident);
         resident.retain(|other| {
             let Value { home: there, reads, .. } = &self.values[*other];
-            let (wanted, displaced) = (!reads.is_empty(), *there == Some(home));
+            let (wanted, displaced) = (!reads.is_empty(), there.is_some_and(&written));
             if wanted && displaced {
                 self.register(*other);
                 (self.values[*other].home, self.pinned) = (None, 0);
@@ -170,6 +185,10 @@ impl Allocator<'_> {
             wanted && !displaced
         });
         self.resident = resident;
+    }
+
+    fn store(&mut self, id: Id, to: Memory, size: usize, home: Home) {
+        self.displace(|other| other == home);
         let from = self.register(id);
         self.assembly.store(to, from, size);
         if self.values[id].home.is_none() {

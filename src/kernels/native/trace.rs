@@ -70,6 +70,10 @@ pub enum Node {
     Total,
     Keep(Symbol),
     Store(Address, Symbol),
+    /// A load, so many elements on from an address. The count is a whole number that all lanes share.
+    Pick(Address, Symbol),
+    /// A store of the second, as many elements on as the first says. No `Store` of the trace may reach there.
+    Put(Address, [Symbol; 2]),
     /// The lanes of this mask have faulted.
     Fault(Symbol),
     /// The nodes between two of these are done for one register's numbers before the next's.
@@ -80,13 +84,16 @@ impl Node {
     pub fn reads(&self) -> &[Symbol] {
         match self {
             Node::Apply(primitive, args) => &args[..primitive.arity()],
-            Node::Keep(value) | Node::Store(_, value) | Node::Fault(value) => std::slice::from_ref(value),
+            Node::Keep(value) | Node::Store(_, value) | Node::Fault(value) | Node::Pick(_, value) => {
+                std::slice::from_ref(value)
+            }
+            Node::Put(_, args) => args,
             _ => &[],
         }
     }
 
     pub fn is_effect(&self) -> bool {
-        matches!(self, Node::Keep(_) | Node::Store(..) | Node::Fault(_))
+        matches!(self, Node::Keep(_) | Node::Store(..) | Node::Put(..) | Node::Fault(_))
     }
 }
 
@@ -208,6 +215,7 @@ impl Tracer {
             }
             (Xor, _, Some(mask)) if self.is(b, !0) => mask,
             (Select, _, Some(mask)) => self.apply(Select, [mask, c, b]),
+            (Mul, ..) if self.is(b, ONE) => a,
             (Select, ..) if self.is(c, 0) => self.apply(And, [a, b, a]),
             _ => self.push(Node::Apply(primitive, args)),
         }
@@ -246,5 +254,8 @@ impl Numbers for Symbol {
     }
     fn splat(value: f64) -> Self {
         push(Node::Constant(value.to_bits()))
+    }
+    fn any(self) -> bool {
+        true
     }
 }

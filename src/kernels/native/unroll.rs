@@ -6,7 +6,7 @@ use super::trace::{self, Node, Symbol};
 use crate::kernels::chain::stride;
 use crate::kernels::fold::{combine, finish};
 use crate::kernels::index::nearest;
-use crate::kernels::lengthy::is_lengthy;
+use crate::kernels::lengthy::{is_lengthy, without_branches};
 use crate::kernels::op::{Access, Axis, Op, Sampler};
 use crate::kernels::plan::Located;
 use crate::kernels::step::Operand;
@@ -17,21 +17,35 @@ use crate::kernels::vector::Numbers;
 /// The most elements of a chain, and the most terms of another operation.
 const MAX_ELEMENTS: usize = 3;
 const MAX_TERMS: usize = 8;
+/// The brief functions that a lengthy one is as long as.
+const LENGTHY: usize = 8;
+
+/// Whether an array is too large for a trace to hold, so that its elements are picked from memory.
+fn is_far(axis: Axis) -> bool {
+    axis.outer * axis.len * axis.inner > MAX_TERMS
+}
 
 /// If the step is one to write out: its width, and about how many operations it takes.
 pub fn measure(step: &Located) -> Option<(usize, usize)> {
     match *step {
         Located::Chain { ref links, ref shape, width } => {
             let size: usize = shape.iter().product();
-            (size <= MAX_ELEMENTS && !is_lengthy(links[0].func)).then_some((width, size * links.len()))
+            // For a register's worth of numbers, a lengthy function's own loop is as quick.
+            let length = match links[0].func {
+                func if !is_lengthy(func) => links.len(),
+                func => without_branches::<Symbol>(func).filter(|_| width == 1).map(|_| LENGTHY)?,
+            };
+            (size <= MAX_ELEMENTS).then_some((width, size * length))
         }
         Located::Other { op, ref args, out, .. } => {
             let all = |axis: Axis| axis.outer * axis.len * axis.inner;
-            // Where all lanes share a position, a kernel goes straight to the element.
             let terms = match *op {
                 Op::Fold(_, axis) | Op::Scan(_, axis) => all(axis),
-                Op::Gather { axis, count } if args[1].varies() || all(axis) <= MAX_ELEMENTS => all(axis) * count,
-                Op::Scatter { axis, count } if args[1].varies() || all(axis) <= MAX_ELEMENTS => all(axis) * count,
+                Op::Gather { axis, count } | Op::Scatter { axis, count } if is_far(axis) => {
+                    let in_place = matches!(op, Op::Gather { .. }) || args[0] == out;
+                    (in_place && !args[1].varies()).then_some(2 * axis.outer * count * axis.inner)?
+                }
+                Op::Gather { axis, count } | Op::Scatter { axis, count } => all(axis) * count,
                 Op::Product { rows, len, columns, .. } => rows * len * columns,
                 Op::Concat(_) => op.size(),
                 Op::Draw { sampler: Sampler::Uniform, len } => 2 * len,
@@ -101,6 +115,25 @@ impl Call<'_> {
                         if running || place == axis.len - 1 {
                             self.write(if running { element(place) } else { at }, finish(fold, total));
                         }
+                    }
+                }
+            }
+            Op::Gather { axis, count } | Op::Scatter { axis, count } if is_far(axis) => {
+                for (pick, (at, element)) in (0..count).flat_map(|pick| columns(axis).map(move |column| (pick, column)))
+                {
+                    let index = nearest(self.read(1, pick), axis.len).sub(number(1));
+                    let (values, own) = (self.args[0], picked(axis, count, at, pick));
+                    let (first, along) =
+                        (self.context.address(values, element(0), []), index.mul(number(axis.inner * values.width)));
+                    let old = trace::push(Node::Pick(first.clone(), along));
+                    if matches!(self.op, Op::Gather { .. }) {
+                        self.write(own, old);
+                    } else {
+                        let new = self.read(2, own);
+                        let new =
+                            if self.masked && values.varies() { self.context.active().select(new, old) } else { new };
+                        trace::push(Node::Put(first, [along, new]));
+                        trace::push(Node::Break);
                     }
                 }
             }

@@ -13,12 +13,14 @@ pub const BYTES: usize = size_of::<f64>();
 pub struct Memory {
     pub base: Register,
     pub offset: i64,
+    /// Whether it lies as many elements further on as the last `Assembly::index` said.
+    pub indexed: bool,
 }
 
 impl Memory {
     /// The code's own numbers lie around `rsi`: spills from there up, and constants below.
     fn own(element: isize) -> Memory {
-        Memory { base: Register::RSI, offset: (element * BYTES as isize) as i64 }
+        Memory { base: Register::RSI, offset: (element * BYTES as isize) as i64, indexed: false }
     }
 
     pub fn spill(slot: usize) -> Memory {
@@ -26,7 +28,8 @@ impl Memory {
     }
 
     fn operand(self) -> MemoryOperand {
-        MemoryOperand::with_base_displ(self.base, self.offset)
+        let plain = MemoryOperand::with_base_displ(self.base, self.offset);
+        if self.indexed { MemoryOperand { index: Register::RCX, scale: BYTES as u32, ..plain } } else { plain }
     }
 }
 
@@ -133,6 +136,10 @@ impl Assembly {
             1 => emit!(self, VEX_Vmovsd_m64_xmm to.operand(), narrow(from)),
             _ => emit!(self, VEX_Vmovupd_ymmm256_ymm to.operand(), wide(from)),
         }
+    }
+
+    pub fn index(&mut self, from: u8) {
+        emit!(self, VEX_Vcvttsd2si_r64_xmmm64 Register::RCX, narrow(from));
     }
 
     pub fn copy(&mut self, out: u8, from: u8) {
