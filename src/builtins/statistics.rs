@@ -61,6 +61,15 @@ fn running_sums(it: &mut Interpreter, x: &Value, args: &Args) -> Res {
     Ok(x.with_data(sums).of_kind(crate::value::Kind::Number).into())
 }
 
+/// The k-th smallest, where `low` is that or the one before it. Two passes cost less than a second selection.
+fn next_smallest(it: &mut Interpreter, x: &Value, low: &Value, k: &Value) -> Res {
+    // Unlike `<=`, this lets NaN through.
+    let passed = it.binary(Binary::Min, x, low).and_then(|least| it.binary(Binary::Equal, &least, x))?;
+    let beyond = it.select(&passed, &f64::INFINITY.into(), x).and_then(|rest| it.fold(Fold::Min, &rest, Per::All))?;
+    let tied = it.fold(Fold::Sum, &passed, Per::All).and_then(|count| it.binary(Binary::LessEqual, k, &count))?;
+    it.select(&tied, low, &beyond)
+}
+
 /// R's type 7.
 fn quantile(it: &mut Interpreter, args: &Args) -> Res {
     use Binary::{Add, And, Equal, LessEqual, Multiply, Subtract};
@@ -73,16 +82,17 @@ fn quantile(it: &mut Interpreter, args: &Args) -> Res {
     let span = it.binary(Subtract, &n, one).and_then(|span| it.binary(Binary::Max, &span, &0.0.into()))?;
     let rank = it.binary(Multiply, &span, p).and_then(|offset| it.binary(Add, &offset, one))?;
     let ranks = [it.unary(Unary::Floor, &rank)?, it.unary(Unary::Ceil, &rank)?];
-    let order_statistics = |it: &mut Interpreter, ks: &Value| -> Res {
-        let ks = it.array(ks)?;
-        let each = it
-            .items(&ks.reshaped(&[ks.size()]).into())?
-            .iter()
-            .map(|k| it.kth_smallest(x, k, Per::All))
-            .collect::<Res<_>>()?;
-        it.stack_rows(each).and_then(|all| Ok(ks.with_data(it.array(&all)?.data).into()))
-    };
-    let (low, high) = (order_statistics(it, &ranks[0])?, order_statistics(it, &ranks[1])?);
+    let [lower, upper] = [it.array(&ranks[0])?, it.array(&ranks[1])?];
+    let (mut lows, mut highs) = (vec![], vec![]);
+    for at in 1..=lower.size() {
+        let [k, next] = [&lower, &upper].map(|ranks| it.item(&ranks.reshaped(&[ranks.size()]).into(), &at.into()));
+        let low = it.kth_smallest(x, &k?, Per::All)?;
+        highs.push(next_smallest(it, x, &low, &next?)?);
+        lows.push(low);
+    }
+    let [low, high] =
+        [lows, highs].map(|each| it.stack_rows(each).and_then(|all| Ok(lower.with_data(it.array(&all)?.data).into())));
+    let (low, high): (Value, Value) = (low?, high?);
     let (gap, fraction) = (it.binary(Subtract, &high, &low)?, it.binary(Subtract, &rank, &ranks[0])?);
     let between = it.binary(Multiply, &fraction, &gap).and_then(|step| it.binary(Add, &low, &step))?;
     // Between equal or infinite neighbours there is nothing to interpolate.
