@@ -86,3 +86,15 @@ fn the_code_in_the_docs_runs() {
         })
     });
 }
+
+#[test]
+fn everyday_code_is_recorded() {
+    for name in ["path_dependent_values", "lists_of_records", "windows_and_lookups", "many_groups"] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/scripts/{name}.net"));
+        let explained = run(&script(&path, &[]), seeded(1)).explained;
+        let wanted = |line: &&str| line.contains("replicate:") || line.contains(":5: summarize:");
+        let experiments: Vec<&str> = explained.lines().filter(wanted).collect();
+        assert!(!experiments.is_empty(), "{name}:\n{explained}");
+        assert!(experiments.iter().all(|line| line.contains("cells recorded")), "{name}:\n{explained}");
+    }
+}

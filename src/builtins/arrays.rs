@@ -9,7 +9,7 @@ use crate::kernels::Op;
 use crate::value::{Array, Form, Kind, Labels, Value, checked_size, describe_shape};
 
 /// The arguments from `first` on, as a shape: several lengths, or one vector of them.
-pub fn shape_from(it: &mut Interpreter, args: &Args, first: usize) -> Res<Vec<usize>> {
+fn shape_from(it: &mut Interpreter, args: &Args, first: usize) -> Res<Vec<usize>> {
     let shape: Vec<usize> = match &args.values[first..] {
         [lengths] if lengths.rows().is_some() => {
             it.items(lengths)?.iter().map(|len| args.read(first, |_| it.count(len))).collect::<Res<_>>()?
@@ -23,6 +23,22 @@ pub fn shape_from(it: &mut Interpreter, args: &Args, first: usize) -> Res<Vec<us
     }
     checked_size(&shape)?;
     Ok(shape)
+}
+
+/// Makes an array in the shape that the arguments from `first` on give.
+pub fn shaped(
+    it: &mut Interpreter,
+    args: &Args,
+    first: usize,
+    draws: bool,
+    make: &dyn Fn(&mut Interpreter, &[usize]) -> Res,
+) -> Res {
+    if let [length] = &args.values[first..]
+        && let Some(vector) = it.of_drawn_length(length, draws, &|it, length| make(it, &[length]))?
+    {
+        return Ok(vector);
+    }
+    shape_from(it, args, first).and_then(|shape| make(it, &shape))
 }
 
 fn concat(it: &mut Interpreter, parts: &[Value]) -> Res {
@@ -120,13 +136,13 @@ pub const BUILTINS: &[Builtin] = &[
         signature: "zeros(length, ...)",
         about: "An array of zeros, with one length for each axis.",
         example: "zeros(2, 3) # [[0, 0, 0], [0, 0, 0]]",
-        run: |it, args| Ok(Array::filled(&shape_from(it, args, 0)?, 0.0)?.into()),
+        run: |it, args| shaped(it, args, 0, false, &|_, shape| Ok(Array::filled(shape, 0.0)?.into())),
     },
     Builtin {
         signature: "ones(length, ...)",
         about: "An array of ones.",
         example: "ones(2) # [1, 1]",
-        run: |it, args| Ok(Array::filled(&shape_from(it, args, 0)?, 1.0)?.into()),
+        run: |it, args| shaped(it, args, 0, false, &|_, shape| Ok(Array::filled(shape, 1.0)?.into())),
     },
     Builtin {
         signature: "len(x)",

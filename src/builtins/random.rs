@@ -1,6 +1,6 @@
 //! Distributions and draws. A parameter may be an array, which broadcasts over the draws.
 
-use super::arrays::shape_from;
+use super::arrays::shaped;
 use crate::diagnostic::Diagnostic;
 use crate::eval::{Args, Builtin, Interpreter, Res};
 use crate::kernels::{Binary, Op, Unary};
@@ -133,8 +133,10 @@ pub const BUILTINS: &[Builtin] = &[
         example: "shape(draw(normal(), 5, 8)) # [5, 8]",
         run: |it, args| {
             args.read(0, |distribution| it.of_form(distribution, Form::Distribution))?;
-            let shape = (args.values.len() > 1).then(|| shape_from(it, args, 1)).transpose()?;
-            it.sample(&args[0], shape.as_deref())
+            match args.values.len() {
+                1 => it.sample(&args[0], None),
+                _ => shaped(it, args, 1, true, &|it, shape| it.sample(&args[0], Some(shape))),
+            }
         },
     },
     Builtin {

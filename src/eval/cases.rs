@@ -65,7 +65,12 @@ impl Interpreter {
         }
     }
 
-    fn by_position(&mut self, items: &[Value], position: &Value, body: &dyn Fn(&mut Self, &Value) -> Res) -> Res {
+    pub(super) fn by_position(
+        &mut self,
+        items: &[Value],
+        position: &Value,
+        body: &dyn Fn(&mut Self, &Value) -> Res,
+    ) -> Res {
         self.pick(&Subscript::At(position.clone()), items.len(), None)?;
         let case = |(item, i): (&Value, usize)| Ok([self.binary(Binary::Equal, position, &i.into())?, item.clone()]);
         let cases = items.iter().zip(1..).map(case).collect::<Res<Vec<_>>>()?;

@@ -77,9 +77,15 @@ impl Interpreter {
         if let Some(window) = self.window(&first, &last)? {
             return Ok(window);
         }
-        let (first, last) = (self.number(&first)?, self.number(&last)?);
-        let len = checked_size(&[(last - first + 1.0).max(0.0) as usize])?;
-        Ok(Value::vector((0..len).map(|i| first + i as f64).collect()))
+        let first = self.number(&first)?;
+        let from_first = |len: usize| Value::vector((0..len).map(|i| first + i as f64).collect());
+        let span = self.binary(Binary::Subtract, &last, &first.into())?;
+        let count =
+            self.binary(Binary::Add, &span, &1.0.into()).and_then(|n| self.binary(Binary::Max, &n, &0.0.into()))?;
+        match self.of_drawn_length(&count, false, &|_, len| Ok(from_first(len)))? {
+            Some(range) => Ok(range),
+            None => Ok(from_first(checked_size(&[self.number(&count)? as usize])?)),
+        }
     }
 
     /// The range between unknown ends that are a known distance apart, as in `t - 9..t`.

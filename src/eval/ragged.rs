@@ -95,6 +95,53 @@ impl Interpreter {
         }
     }
 
+    /// A vector as long as `count` says, if that depends on a draw. Cells in which it is too long run at once.
+    /// `make` is given each length if it `draws`, and otherwise just the longest.
+    pub fn of_drawn_length(
+        &mut self,
+        count: &Value,
+        draws: bool,
+        make: &dyn Fn(&mut Self, usize) -> Res,
+    ) -> Res<Option<Value>> {
+        const ROOM: usize = 32;
+        let var = count
+            .as_array()
+            .filter(|count| count.rank() == 0 && count.kind == Kind::Number)
+            .and_then(|count| count.data.var());
+        if !var.is_some_and(|var| self.recording().recorder.roots(var).is_empty()) {
+            return Ok(None);
+        }
+        let lengths: Vec<Value> = (0..=ROOM).map(Value::from).collect();
+        let position = self.binary(Binary::Add, count, &1.0.into())?;
+        let exact = self.whole(count)?;
+        let padded = |this: &mut Self, length: &Value| {
+            let rows =
+                this.count(length).and_then(|length| make(this, length)).and_then(|rows| this.ranked(&rows, 1))?;
+            if rows.has_labels() {
+                return Err(this.unknown(count, "it has labels"));
+            }
+            let padding = Array::filled(&[ROOM - rows.size()], 0.0)?.of_kind(rows.kind);
+            let kind = rows.kind;
+            Ok(this.join_flat(&[rows, padding], &[ROOM])?.of_kind(kind).into())
+        };
+        let rows = match draws {
+            true => self.by_position(&lengths, &position, &padded)?,
+            false => self.pick(&Subscript::At(position), lengths.len(), None).and_then(|_| make(self, ROOM))?,
+        };
+        let length = self.binary(Binary::Add, &exact, &0.0.into())?;
+        self.array(&rows).and_then(|rows| self.as_prefix(rows, &length)).map(Some)
+    }
+
+    /// A prefix with no more than this room. Its length must be known to fit.
+    fn with_room(&mut self, ragged: Ragged, room: usize) -> Res<Ragged> {
+        match ragged.form {
+            Form::Prefix if ragged.rows.shape[0] > room => {
+                Ok(Ragged { rows: self.take(&ragged.rows, 0, &Array::positions(room))?, ..ragged })
+            }
+            _ => Ok(ragged),
+        }
+    }
+
     /// Whether the same rows of the two are there. Cells in which two prefixes differ in length run at once.
     fn line_up(&mut self, a: &Ragged, b: &Ragged) -> Res<bool> {
         let prefixes = a.form == Form::Prefix && b.form == Form::Prefix;
@@ -193,9 +240,13 @@ impl Interpreter {
 
     pub(super) fn map_ragged(&mut self, func: Func, args: &[&Value]) -> Res {
         let (value, first) = args.iter().find_map(|arg| Some((*arg, Ragged::of(arg)?))).expect("one is ragged");
-        let mut rows = vec![];
+        // Prefixes of one length all fit the least of their rooms.
+        let prefixes = args.iter().filter_map(|arg| Ragged::of(arg)).filter(|ragged| ragged.form == Form::Prefix);
+        let room = prefixes.map(|prefix| prefix.rows.shape[0]).min().unwrap_or(0);
+        let (first, mut rows) = (self.with_room(first, room)?, vec![]);
         for arg in args {
-            rows.push(match (Ragged::of(arg), arg.as_array()) {
+            let ragged = Ragged::of(arg).map(|ragged| self.with_room(ragged, room)).transpose()?;
+            rows.push(match (ragged, arg.as_array()) {
                 (Some(other), _) if other.rows.rank() == first.rows.rank() && self.line_up(&first, &other)? => {
                     // What lies in the empty room must not be taken for a NaN that was compared.
                     if func.can_fault() { self.filled_with(&other, 0.0)? } else { other.rows }.into()
