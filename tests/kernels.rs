@@ -29,6 +29,12 @@ fn max(a: f64, b: f64) -> f64 {
     0.0 - min(-a, -b)
 }
 
+/// As Python defines it.
+fn remainder(a: f64, b: f64) -> f64 {
+    let rest = libm::fmod(a, b);
+    if rest == 0.0 { 0f64.copysign(b) } else { rest + if (rest < 0.0) == (b < 0.0) { 0.0 } else { b } }
+}
+
 fn strided(offset: usize, strides: &[usize]) -> Access {
     Access::Strided { offset, strides: strides.into() }
 }
@@ -63,24 +69,28 @@ fn operations() -> Vec<(Op, usize)> {
     let mut ops = Vec::new();
     for (func, arity) in funcs.chain([(Func::Select, 3)]) {
         ops.extend(
-            [0, 1, 11, 37]
+            [0, 1, 3, 11, 37]
                 .map(|len| (map(func, &[len], &[Access::Same, Access::One(2), Access::Same][..arity]), arity)),
         );
         let access = [strided(1, &[1, 2, 6]), strided(0, &[7, 0, 1]), Access::Same];
         ops.push((map(func, &[2, 3, 5], &access[..arity]), arity));
     }
-    for [outer, len, inner] in [[1, 1, 1], [2, 19, 1], [1, 5, 37], [2, 11, 5]] {
+    for [outer, len, inner] in [[1, 1, 1], [1, 2, 2], [2, 2, 1], [1, 19, 2], [2, 19, 1], [1, 5, 37], [2, 11, 5]] {
         let axis = Axis { outer, len, inner };
         for fold in [Fold::Sum, Fold::Product, Fold::Min, Fold::Max] {
             ops.extend([(Op::Fold(fold, axis), 1), (Op::Scan(fold, axis), 1)]);
         }
         ops.extend([false, true].map(|each| (Op::Kth { axis, each, shifted: false }, 2)));
         ops.push((Op::Kth { axis, each: true, shifted: true }, 3));
-        ops.extend([(Op::Gather { axis, count: 2 }, 2), (Op::Scatter { axis, count: 2 }, 3)]);
+        for count in [1, 2] {
+            ops.extend([(Op::Gather { axis, count }, 2), (Op::Scatter { axis, count }, 3)]);
+        }
         ops.extend(PAIRINGS.map(|pairing| (Op::Product { pairing, rows: outer, len, columns: inner }, 2)));
     }
     let samplers = [(Uniform, 0), (Normal, 0), (Exponential, 0), (Gamma, 1), (Poisson, 1), (Binomial, 2)];
-    ops.extend(samplers.map(|(sampler, arity)| (Op::Draw { sampler, len: 50 }, arity)));
+    for len in [2, 50] {
+        ops.extend(samplers.map(|(sampler, arity)| (Op::Draw { sampler, len }, arity)));
+    }
     ops.extend([(Op::Order { len: 9 }, 1), (Op::Concat(vec![1, 0, 7]), 3), (Op::Permutation { len: 8 }, 0)]);
     ops.extend([(Op::Key, 0), (Op::SaveStream, 0), (Op::RestoreStream, 1), (Op::DeriveStream, 2)]);
     ops
@@ -88,10 +98,19 @@ fn operations() -> Vec<(Op, usize)> {
 
 #[test]
 fn each_lane_gives_what_one_lane_gives() {
+    compare_lanes(false);
+}
+
+#[test]
+fn compiled_code_gives_what_one_lane_gives() {
+    compare_lanes(true);
+}
+
+fn compare_lanes(compiled: bool) {
     const LEN: usize = 200;
     let rng = &mut Stream::derive(1, 0.0);
     for (op, arity) in operations() {
-        for (width, varying) in [32, 64].into_iter().flat_map(|width| (0..1 << arity).map(move |mix| (width, mix))) {
+        for (width, varying) in [1, 32, 64].into_iter().flat_map(|width| (0..1 << arity).map(move |mix| (width, mix))) {
             let mut bank = Bank::new(width, 4 * LEN * width, Vec::new());
             let place =
                 |arg: usize| if varying >> arg & 1 == 1 { Place::Varying } else { Place::Uniform }(arg * LEN * width);
@@ -101,7 +120,11 @@ fn each_lane_gives_what_one_lane_gives() {
                 args.iter().for_each(|&arg| bank.write(arg, lane, &numbers(rng, LEN, 0.03)));
             }
             let masked = matches!(op, Op::Map { .. } | Op::Scatter { .. });
-            bank.add(&[Call { op: &op, args: args[..].into(), out, masked }]);
+            let calls = vec![Call { op: &op, args: args[..].into(), out, masked }];
+            bank.add(&calls);
+            if compiled {
+                bank.compile(&[Straight { first: 0, steps: vec![(calls, vec![usize::MAX])] }]);
+            }
             let active = if rng.random() { rng.next() } else { !0 };
             let faults = bank.run(0..1, active);
             let read = |place, lane, len| {
@@ -263,7 +286,8 @@ fn orders_and_joins_match_counting() {
 fn element_wise_functions_match_their_definitions() {
     use Binary::*;
     type Definition = fn(f64, f64) -> f64;
-    let definitions: [(Func, Definition); 18] = [
+    let definitions: [(Func, Definition); 19] = [
+        (Func::Binary(Remainder), remainder),
         (Func::Binary(Add), |a, b| a + b),
         (Func::Binary(Subtract), |a, b| a - b),
         (Func::Binary(Multiply), |a, b| a * b),
@@ -311,13 +335,17 @@ fn our_functions_are_within_two_ulp_of_libm() {
         let near = (-40..=40).map(|ulps| f64::from_bits(edge.to_bits().saturating_add_signed(ulps)));
         xs.extend(near.flat_map(|x| [x, -x]));
     }
-    for unary in [Unary::Exp, Unary::Log, Unary::Tanh, Unary::Logistic] {
+    // The sine and cosine lose most where they cross 0.
+    xs.extend((1..800_000).step_by(17).map(|n| f64::from(n) * std::f64::consts::FRAC_PI_2));
+    for unary in [Unary::Exp, Unary::Log, Unary::Tanh, Unary::Logistic, Unary::Sin, Unary::Cos] {
         let func = Func::Unary(unary);
         for (&x, ours) in xs.iter().zip(apply(&map(func, &[xs.len()], &[Access::Same]), &[&xs], rng).unwrap()) {
             let theirs = match unary {
                 Unary::Exp => libm::exp(x),
                 Unary::Log => libm::log(x),
                 Unary::Tanh => libm::tanh(x),
+                Unary::Sin => libm::sin(x),
+                Unary::Cos => libm::cos(x),
                 _ if x < 0.0 => libm::exp(x) / (1.0 + libm::exp(x)),
                 _ => 1.0 / (1.0 + libm::exp(-x)),
             };
@@ -327,6 +355,18 @@ fn our_functions_are_within_two_ulp_of_libm() {
                 "{unary:?}({x:e}) = {ours:e}, not {theirs:e}"
             );
         }
+    }
+}
+
+#[test]
+fn remainders_are_exact() {
+    let rng = &mut Stream::derive(11, 0.0);
+    for _ in 0..100_000 {
+        let b = libm::exp(rng.random_range(-20.0..20.0));
+        // Just around a multiple, the quotient rounds to the wrong side.
+        let multiple = b * libm::exp(rng.random_range(0.0..40.0)).round();
+        let a = f64::from_bits(multiple.to_bits().saturating_add_signed(rng.random_range(-2..=2)));
+        assert_eq!(scalar(Func::Binary(Binary::Remainder), [a, b, 0.0]), Some(remainder(a, b)), "{a} % {b}");
     }
 }
 
