@@ -242,13 +242,22 @@ def single() -> Job:
     return job
 
 
-@peer("summarize", "pandas")
-def summarize() -> Job:
+def grouped(subjects: int, figure: str) -> Job:
     import pandas as pd
 
     def job() -> float:
         u = generator().random((3, 1_000_000))
-        trials = pd.DataFrame({"subject": np.ceil(100 * u[0]), "level": np.ceil(10 * u[1]), "rt": u[2]})
-        return float(trials.groupby(["subject", "level"], sort=False).rt.agg(["mean", "std"])["std"].mean())
+        trials = pd.DataFrame({"subject": np.ceil(subjects * u[0]), "level": np.ceil(10 * u[1]), "rt": u[2]})
+        return float(trials.groupby(["subject", "level"], sort=False).rt.agg(["mean", "std"])[figure].mean())
 
     return job
+
+
+@peer("summarize", "pandas")
+def summarize() -> Job:
+    return grouped(100, "std")
+
+
+@peer("many_groups", "pandas")
+def many_groups() -> Job:
+    return grouped(10_000, "mean")

@@ -47,10 +47,10 @@ impl Interpreter {
     pub fn summarize(&mut self, table: &Record, by: &[ArcStr], groups: Groups, summary: &Value, site: Span) -> Res {
         let (count, firsts) = (groups.all().len(), Value::vector(groups.all().map(|rows| rows[0]).collect()));
         let level = |name: &ArcStr| Ok((name.clone(), self.rows_at(&table.values[table.find(name)?], firsts.clone())?));
-        let conditions = by.iter().map(level).collect::<Res<_>>()?;
+        let conditions: Vec<_> = by.iter().map(level).collect::<Res<_>>()?;
 
         // A recording finds all that it depends on in slots: the function, the table's outline, and then the factors.
-        let (outline, levels) = self.padded(table, &groups)?.unwrap_or_default();
+        let (outline, levels) = self.padded(table, &conditions, &groups)?.unwrap_or_default();
         let held = [summary.clone(), outline].into_iter().chain(vec![Value::None; levels.len()]);
         self.holding_all(held, |this, first| {
             let factors = levels.into_iter().zip(first + 2..).map(|(levels, slot)| Factor {
@@ -77,27 +77,43 @@ impl Interpreter {
         Ok(table.with_values(table.fields().map(pick).collect::<Res<_>>()?).into())
     }
 
-    /// If the groups are worth recording: the table with `true` for each column of numbers, and a row for each group
-    /// of each of those columns and, if they differ, of the groups' lengths.
-    fn padded(&mut self, table: &Record, groups: &Groups) -> Res<Option<(Value, Vec<Value>)>> {
+    /// If the groups are worth recording: the table's outline, and a row for each group of each column of numbers
+    /// and, if they differ, of the groups' lengths. The outline has `true` for such a column, but for a grouping
+    /// column the number of times that its one value must be repeated.
+    fn padded(
+        &mut self,
+        table: &Record,
+        conditions: &[(ArcStr, Value)],
+        groups: &Groups,
+    ) -> Res<Option<(Value, Vec<Value>)>> {
         let (count, room) = (groups.all().len(), groups.all().map(<[f64]>::len).max().unwrap_or(0));
         if count < MANY || room > SMALL || count * room > MAX_PADDING * groups.rows.len() || self.shared.options.eager {
             return Ok(None);
         }
-        let positions = groups.all().flat_map(|rows| (0..room).map(|at| *rows.get(at).unwrap_or(&rows[0])));
-        let positions = Array::vector(positions.collect());
-        let numbers = |column: &Value| column.as_array().filter(|array| array.labels(0).is_none());
-        let mut levels = vec![];
-        for column in table.values.iter().filter_map(numbers) {
-            let Ok(taken) = self.take(&column, 0, &positions) else { return Ok(None) };
-            levels.push(column.row_with(vec![]).stacked_with(room, vec![]).stacked_with(count, taken.data).into());
+        let mut positions = Vec::with_capacity(count * room);
+        for rows in groups.all() {
+            positions.extend(rows.iter().chain(std::iter::repeat_n(&rows[0], room - rows.len())));
+        }
+        let (positions, mut outline, mut levels) = (Array::vector(positions), vec![], vec![]);
+        for (name, column) in table.fields() {
+            let condition = conditions.iter().find(|(by, _)| by == name);
+            let Some(numbers) = column.as_array().filter(|array| array.labels(0).is_none()) else {
+                outline.push(Value::None);
+                continue;
+            };
+            if let Some((_, level)) = condition {
+                outline.push(room.into());
+                levels.push(level.clone());
+                continue;
+            }
+            let Ok(taken) = self.take(&numbers, 0, &positions) else { return Ok(None) };
+            outline.push(true.into());
+            levels.push(numbers.row_with(vec![]).stacked_with(room, vec![]).stacked_with(count, taken.data).into());
         }
         if count * room > groups.rows.len() {
             levels.push(Value::vector(groups.all().map(|rows| rows.len() as f64).collect()));
         }
-        let outline =
-            table.values.iter().map(|column| if numbers(column).is_some() { true.into() } else { Value::None });
-        Ok(Some((table.with_values(outline.collect()).into(), levels)))
+        Ok(Some((table.with_values(outline).into(), levels)))
     }
 
     /// A group as a recording sees it, from the outline in this slot. Columns that are not numbers cannot be used.
@@ -108,9 +124,14 @@ impl Interpreter {
             (slot + 1..(self.stack.len() - self.frame.base) as u32).map(|slot| self.local(slot)).collect();
         let length = factors.split_off(marks.iter().filter(|mark| !mark.is_none()).count()).pop();
         let mut factors = factors.into_iter();
-        let column = |mark: &Value| match ((!mark.is_none()).then(|| factors.next()).flatten(), &length) {
-            (Some(rows), Some(length)) => self.as_prefix(self.array(&rows)?, length),
-            (rows, _) => Ok(rows.unwrap_or(Value::Unsettled)),
+        let column = |mark: &Value| {
+            let Some(mut rows) = (!mark.is_none()).then(|| factors.next()).flatten() else {
+                return Ok(Value::Unsettled);
+            };
+            if !matches!(mark, Value::Bool(_)) {
+                rows = self.count(mark).and_then(|room| self.repeated(&rows, room))?;
+            }
+            length.as_ref().map_or(Ok(rows.clone()), |length| self.as_prefix(self.array(&rows)?, length))
         };
         Ok(outline.with_children(marks.iter().map(column).collect::<Res<_>>()?))
     }
