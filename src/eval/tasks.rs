@@ -247,6 +247,7 @@ impl<'a> Run<'a> {
             Instant::now().checked_add(interval.saturating_add(8 * began.elapsed().min(interval)))
         });
         match singles {
+            Some(singles) if singles.is_empty() => Ok(()),
             Some(singles) => self.run_singles(step, &singles, due, &stop),
             None => {
                 step.done.end_before(members.start);
