@@ -13,7 +13,7 @@ use crate::grammar::{
 const PHRASE_DEPTH: u32 = 2;
 const BLOCK_DEPTH: u32 = 3;
 /// One program in this many is large. Many small ones find more in the same time, but some faults need room.
-const LARGE: u32 = 500;
+const LARGE: u32 = 2000;
 
 /// How much a program may hold.
 struct Size {
@@ -25,7 +25,7 @@ struct Size {
     counts: &'static [u32],
 }
 
-const USUAL: Size = Size { templates: 80, list: 2, counts: &[4, 4, 4, 5, 6, 7] };
+const USUAL: Size = Size { templates: 66, list: 2, counts: &[4, 4, 4, 5, 6, 7] };
 const ROOMY: Size = Size { templates: 300, list: 4, counts: &[9, 21, 35, 70] };
 
 #[derive(Clone)]
