@@ -64,9 +64,9 @@ pub(super) fn is_value(cell: &str) -> bool {
     number(cell).is_some() || marked_number(cell, ',').is_some() || boolean(cell).is_some()
 }
 
-/// Whether a label would be run as a formula, trimmed or taken as missing, wherever it stands.
+/// Whether a label would be run as a formula, trimmed, or taken for a byte-order mark or as missing, wherever it stands.
 pub(super) fn is_fragile(label: &str) -> bool {
-    label.starts_with(['=', '+', '-', '@'])
+    label.starts_with(['=', '+', '-', '@', '\u{feff}'])
         || label != label.trim()
         || MISSING[1..].contains(&label)
         || unguard(label).is_some()

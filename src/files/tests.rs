@@ -192,6 +192,15 @@ fn saved_tables_come_back_unchanged() {
 }
 
 #[test]
+fn a_name_is_not_taken_for_a_byte_order_mark() {
+    let table = vec![("\u{feff}a".into(), Column::Numbers(vec![1.0]))];
+    with_file("a.csv", "", |path| {
+        write_table(&table, path).unwrap();
+        assert_eq!(read_table(path, &ReadOptions::default()).unwrap(), table);
+    });
+}
+
+#[test]
 fn formulas_are_written_as_text() {
     let table = vec![("=a".into(), Column::text(vec!["=1+1".into()])), ("n".into(), Column::Numbers(vec![-1.0]))];
     with_file("a.csv", "", |path| {
