@@ -95,10 +95,11 @@ fn declarations(text: &str, module: Option<&'static str>) -> Vec<Entry> {
     statements.iter().filter_map(|statement| Entry::of_statement(text, statement, module)).collect()
 }
 
-/// The public names of a library file.
-pub fn entries(module: &Module) -> Vec<Entry> {
-    let name = MODULES.iter().any(|other| other.path == module.path).then_some(module.name);
-    declarations(module.text, name).into_iter().filter(|entry| !entry.name.starts_with('_')).collect()
+/// The public names of library files.
+pub fn entries(files: &[Module]) -> Vec<Entry> {
+    let module = |file: &Module| MODULES.iter().any(|other| other.path == file.path).then_some(file.name);
+    let all = files.iter().flat_map(|file| declarations(file.text, module(file)));
+    all.filter(|entry| !entry.name.starts_with('_')).collect()
 }
 
 fn global<'s>(session: &'s Session, name: &str) -> Option<&'s Global> {

@@ -26,12 +26,16 @@ pub const PRELUDE: &[Module] = modules!("stdlib/prelude":
     "numbers",
 );
 
-/// What `use NAME` can bring in.
+/// What `use NAME` can bring in. The files of one name share a scope, and each may use those before it.
 pub const MODULES: &[Module] = modules!("stdlib":
     "cap2",
     "claims",
     "race",
-    "response_time",
+    "response_time" + "/trials",
+    "response_time" + "/simulators",
+    "response_time" + "/likelihoods",
+    "response_time" + "/comparing",
+    "response_time" + "/plots",
 );
 
 /// The experiments of `netrig paper`. Each is a script whose first line is its title.
@@ -49,6 +53,19 @@ pub const PAPERS: &[Module] = modules!("stdlib/papers":
     "priority",
     "latching",
 );
+
+/// The files of each module.
+pub fn modules() -> impl Iterator<Item = &'static [Module]> {
+    MODULES.chunk_by(|a, b| a.name == b.name)
+}
+
+pub fn module_names() -> impl Iterator<Item = &'static str> {
+    modules().map(|files| files[0].name)
+}
+
+pub fn module(name: &str) -> Option<&'static [Module]> {
+    modules().find(|files| files[0].name == name)
+}
 
 impl Module {
     /// Its first line, without the `#`.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::checkpoint::{Journal, Lineage, Origin};
 use crate::diagnostic::{Diagnostic, Source, Sources, Span};
 use crate::eval::{Host, Interpreter, Options, STACK_SIZE, Snapshot, Unwind};
-use crate::library::{MODULES, Module, PRELUDE};
+use crate::library::{self, MODULES, Module, PRELUDE};
 use crate::syntax::ast::{Expr, ExprKind, Import, Name, Place, Script, StatementKind, Variable};
 use crate::syntax::scope::{Global, GlobalKind, Scope};
 use crate::syntax::{parse, resolve_with};
@@ -331,27 +331,27 @@ impl Session {
 
     fn import(&mut self, import: &Import, folder: &Path, scripts: &mut Vec<Script>) -> Result<Arc<Scope>, Failure> {
         let (Import::Library(Name { text, span }) | Import::File(Name { text, span })) = import;
-        let (input, key) = match import {
+        let (inputs, key) = match import {
             Import::Library(_) => {
                 let unknown = || {
                     Diagnostic::new(format!("the library has no module `{text}`"))
                         .at(*span)
-                        .suggest(text, MODULES.iter().map(|m| m.name))
+                        .suggest(text, library::module_names())
                 };
-                let module = MODULES.iter().find(|module| module.name == text).ok_or_else(unknown)?;
                 // A module saves and reads on behalf of the script that uses it.
-                (Input { folder: folder.into(), ..Input::text(module.path, module.text) }, PathBuf::from(module.name))
+                let input = |file: &Module| Input { folder: folder.into(), ..Input::text(file.path, file.text) };
+                (library::module(text).ok_or_else(unknown)?.iter().map(input).collect(), PathBuf::from(text.as_str()))
             }
             Import::File(_) => {
                 let path = folder.join(text.as_str());
-                (Input::file(&path).map_err(|fault| fault.at(*span))?, path.canonicalize().unwrap_or(path))
+                (vec![Input::file(&path).map_err(|fault| fault.at(*span))?], path.canonicalize().unwrap_or(path))
             }
         };
         let loading = self.names.loaded.values().filter(|scope| scope.is_none()).count();
         match self.names.loaded.get(&key) {
-            Some(Some(scope)) if self.is_current(scope, &input) => return Ok(scope.clone()),
+            Some(Some(scope)) if self.is_current(scope, &inputs) => return Ok(scope.clone()),
             Some(None) => {
-                return Err(Diagnostic::new(format!("{} uses itself", input.name))
+                return Err(Diagnostic::new(format!("{} uses itself", inputs[0].name))
                     .at(*span)
                     .label("by way of this")
                     .into());
@@ -365,16 +365,18 @@ impl Session {
         }
         self.names.loaded.insert(key.clone(), None);
         let mut scope = Scope::default();
-        self.add(&input, matches!(import, Import::Library(_)), &mut scope, &mut vec![], scripts)?;
+        for input in &inputs {
+            self.add(input, matches!(import, Import::Library(_)), &mut scope, &mut vec![], scripts)?;
+        }
         let scope = Arc::new(exported(scope));
         self.names.loaded.insert(key, Some(scope.clone()));
         Ok(scope)
     }
 
     /// Whether a scope was loaded from this text: in a REPL, a file may have been edited since.
-    fn is_current(&self, scope: &Scope, input: &Input) -> bool {
+    fn is_current(&self, scope: &Scope, inputs: &[Input]) -> bool {
         let declared = scope.names.values().find_map(|global| global.declared);
-        declared.is_none_or(|span| self.sources.get(span.file).text == input.text)
+        declared.is_none_or(|span| inputs.iter().any(|input| self.sources.get(span.file).text == input.text))
     }
 }
 

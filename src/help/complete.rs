@@ -1,7 +1,7 @@
 //! What may be typed next: names, fields, unit labels and named arguments.
 
 use super::global;
-use crate::library::MODULES;
+use crate::library::module_names;
 use crate::network::{CONNECTION_FIELDS, LAYER_FIELDS};
 use crate::session::Session;
 use crate::syntax::ast::{CONNECTION_OPTIONS, LAYER_OPTIONS};
@@ -46,9 +46,7 @@ pub fn complete(session: &mut Session, text: &str, cursor: usize) -> (usize, Vec
         [.., Kind::Dot] => fields(session, &before[..before.len() - 1], text),
         [.., Kind::OpenQuote] => labels(session, &before[..before.len() - 1]).unwrap_or_default(),
         [.., Kind::CloseHole] => vec![],
-        _ if before.last().is_some_and(|token| token.text == "use") => {
-            candidates(Category::Module, MODULES.iter().map(|module| module.name))
-        }
+        _ if before.last().is_some_and(|token| token.text == "use") => candidates(Category::Module, module_names()),
         // All the names there are would bury the few arguments.
         _ => match arguments(session, before) {
             Some(arguments) if start == cursor && !arguments.is_empty() => arguments,

@@ -2,7 +2,7 @@
 
 use super::{Entry, entries, keywords, paragraphs};
 use crate::builtins::TOPICS;
-use crate::library::{MODULES, Module, PRELUDE};
+use crate::library::{PRELUDE, modules};
 
 pub struct Section {
     pub title: String,
@@ -16,9 +16,9 @@ pub fn sections() -> Vec<Section> {
         title: title.to_string(),
         entries: builtins.iter().map(Entry::of_builtin).collect(),
     });
-    let file = |title, module: &Module| Section { title, entries: entries(module) };
-    let prelude = PRELUDE.iter().map(|module| file(module.title().into(), module));
-    let modules = MODULES.iter().map(|module| file(format!("Module `{}`", module.name), module));
+    let prelude = PRELUDE.chunks(1).map(|file| Section { title: file[0].title().into(), entries: entries(file) });
+    let modules =
+        modules().map(|files| Section { title: format!("Module `{}`", files[0].name), entries: entries(files) });
     [words].into_iter().chain(builtins).chain(prelude).chain(modules).collect()
 }
 

@@ -35,6 +35,7 @@ pub fn scalar(func: Func, a: f64, b: f64) -> f64 {
 }
 
 /// The function, if it is one that takes the same steps for every number.
+#[cfg(target_arch = "x86_64")]
 pub fn without_branches<V: Numbers>(func: Func) -> Option<fn(V) -> V> {
     match func {
         Func::Unary(Unary::Exp) => Some(math::exp),

@@ -9,7 +9,7 @@ use crate::cli::highlight::highlight;
 use crate::cli::terminal::{has_color, room, tell};
 use crate::diagnostic::Diagnostic;
 use crate::help::{self, Entry};
-use crate::library::{MODULES, PAPERS};
+use crate::library::{self, PAPERS};
 use crate::papers;
 use crate::session::{Failure, Input};
 use crate::value::{Value, display};
@@ -101,8 +101,8 @@ fn help(repl: &mut Repl, name: &str) -> Outcome {
         let keys = "Tab completes. Ctrl-R searches the history. Ctrl-C stops and undoes an input.";
         return repl.say(&format!("Type code to see its value.\n\n{}\n{keys}", listing(rows)));
     }
-    let module = MODULES.iter().find(|module| module.name == name);
-    let module = module.map(|module| format!("use {name}: {}\n{}", module.title(), summaries(help::entries(module))));
+    let module = library::module(name)
+        .map(|files| format!("use {name}: {}\n{}", files[0].title(), summaries(help::entries(files))));
     let page = match help::lookup(&repl.session, name) {
         Ok(entry) => {
             let example = textwrap::indent(&colored(&entry.script()), "    ");
@@ -119,10 +119,10 @@ fn help(repl: &mut Repl, name: &str) -> Outcome {
 }
 
 fn source(repl: &mut Repl, name: &str) -> Outcome {
-    let file = MODULES.iter().chain(PAPERS).find(|module| module.name == name);
-    match (help::lookup(&repl.session, name), file) {
+    let files = library::module(name).or_else(|| PAPERS.chunks(1).find(|paper| paper[0].name == name));
+    match (help::lookup(&repl.session, name), files) {
         (Ok(Entry { source: Some(code), .. }), _) => repl.say(&colored(&code)),
-        (_, Some(file)) => repl.say(&colored(file.text)),
+        (_, Some(files)) => repl.say(&colored(&files.iter().map(|file| file.text).collect::<Vec<_>>().join("\n"))),
         (Ok(_), None) => repl.say(&format!("`{name}` is built in, so it has no .net code; see `:help {name}`")),
         (Err(fault), None) => Err(fault.into()),
     }

@@ -18,7 +18,7 @@ use crate::cli::FAULT;
 use crate::cli::highlight::highlight;
 use crate::cli::terminal::{has_color, tell};
 use crate::help;
-use crate::library::{MODULES, PAPERS};
+use crate::library::{PAPERS, module_names};
 
 const PROMPT: &str = "net> ";
 const INDENT: &str = "  ";
@@ -106,7 +106,7 @@ impl Completer for Helper<'_, '_> {
                 let library = help::sections().into_iter().flat_map(|section| section.entries).map(|entry| entry.name);
                 let repl = self.0.borrow();
                 let own = repl.session.scopes().flat_map(|scope| scope.names.keys()).map(ToString::to_string);
-                (word, library.chain(own).chain(MODULES.iter().map(|module| module.name.into())).collect())
+                (word, library.chain(own).chain(module_names().map(Into::into)).collect())
             }
             _ if typed.rsplit('\n').next().is_some_and(|own| own.trim().is_empty()) => ("", vec![INDENT.into()]),
             _ => {
