@@ -214,6 +214,13 @@ impl Interpreter {
         // The shape and labels of what the picks select.
         let mut axes: Vec<(usize, Labels)> = vec![];
         for axis in 0..flat.rank() {
+            // Whether the new value's labels are those of its places depends on the positions.
+            if let (Some(Pick::Positions(positions)), Some(_)) = (picks.get(axis), flat.labels(axis))
+                && positions.rank() > 0
+                && value.all_labels().any(|labels| labels.is_some())
+            {
+                self.known(positions)?;
+            }
             match picks.get(axis) {
                 Some(Pick::Positions(positions)) => axes.extend(positions.shape.iter().map(|len| {
                     let names = flat.labels(axis).zip(positions.known());
