@@ -91,6 +91,15 @@ fn a_stray_cell_is_named_wherever_its_column_is_used_as_numbers() {
 }
 
 #[test]
+fn na_in_json_is_a_label_among_labels() {
+    Folder::new().with("r.json", r#"[{"rt": 0.5}, {"rt": "NA"}]"#).run(
+        r#"save(table({ region: ["EU", "NA", "inf"] }), "a.json")
+        assert(read_table("a.json").region == ["EU", "NA", "inf"])
+        assert(is_missing(read_table("r.json").rt) == [false, true])"#,
+    );
+}
+
+#[test]
 fn saved_tables_spread_vectors_and_keep_labels() {
     let folder = Folder::new();
     folder.run(

@@ -53,10 +53,10 @@ fn check(mut format: u8, mut choices: u8, content: &[u8]) {
     let rows = table.first().map_or(0, |(_, column)| column.rows());
     assert!(table.iter().all(|(_, column)| column.rows() == rows), "the columns differ in length");
     assert_eq!(table.iter().map(|(name, _)| name).collect::<HashSet<_>>().len(), table.len(), "a name repeats");
-    // JSON's rows are all that holds its names, and it cannot mark a label such as `NA` or `inf` as text.
-    let spells_number = |cell: &str| ["NA", "NaN", "inf", "-inf", "Inf", "-Inf"].contains(&cell);
+    // JSON's rows are all that holds its names, and a column with no label but the likes of `NA` is numbers.
+    let spells_number = |cell: &str| ["", "NA", "NaN", "inf", "-inf", "Inf", "-Inf"].contains(&cell);
     let is_lost =
-        |column: &Column| matches!(column, Column::Text { cells, .. } if cells.iter().any(|cell| spells_number(cell)));
+        |column: &Column| matches!(column, Column::Text { cells, .. } if cells.iter().all(|cell| spells_number(cell)));
     if !saved.ends_with("saved.json") || rows > 0 && !table.iter().any(|(_, column)| is_lost(column)) {
         write_table(&table, &saved).unwrap();
         let text = std::fs::read_to_string(&saved).unwrap();

@@ -24,7 +24,12 @@ pub(super) fn rows(path: &Path, mark: char) -> Result<Held> {
         return Err(too_large(path));
     }
     let header: StringRecord = names.keys().map(|name| cells::guard(name, cells::is_fragile(name))).collect();
-    let body = records.into_iter().map(|record| names.keys().map(|name| spell(record.get(name), mark)).collect());
+    let has_label = |name| {
+        records.iter().any(|record| record.get(name).and_then(Value::as_str).is_some_and(|text| !is_number(text)))
+    };
+    let columns: Vec<(&String, bool)> = names.keys().map(|name| (name, has_label(name))).collect();
+    let row = |record: Record| columns.iter().map(|(name, labels)| spell(record.get(*name), *labels, mark)).collect();
+    let body = records.into_iter().map(row);
     Ok(Held { rows: (0..).zip(std::iter::once(header).chain(body)).collect(), source: path.display().to_string() })
 }
 
@@ -79,14 +84,17 @@ fn records(json: Value) -> std::result::Result<Vec<Record>, String> {
     Ok(rows)
 }
 
-fn spell(cell: Option<&Value>, mark: char) -> String {
+/// JSON has no infinities and no NA, so programs write them as strings.
+fn is_number(text: &str) -> bool {
+    matches!(text, "inf" | "-inf" | "Inf" | "-Inf" | "NA" | "NaN")
+}
+
+/// Among `labels`, every string is one.
+fn spell(cell: Option<&Value>, labels: bool, mark: char) -> String {
     match cell {
         // Not empty, so that a row with nothing else is still a row.
         None | Some(Value::Null) => cells::NULL.into(),
-        // JSON has no infinities and no NA, so programs write them as strings.
-        Some(Value::String(text)) if matches!(text.as_str(), "inf" | "-inf" | "Inf" | "-Inf" | "NA" | "NaN") => {
-            text.clone()
-        }
+        Some(Value::String(text)) if is_number(text) && !labels => text.clone(),
         Some(Value::String(text)) => cells::guard(text, cells::is_fragile(text) || cells::is_value(text)).into(),
         Some(Value::Number(number)) if number.is_f64() => cells::spell(number.as_f64().unwrap_or(f64::NAN), mark),
         Some(other) => other.to_string(),
