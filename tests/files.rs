@@ -100,6 +100,15 @@ fn na_in_json_is_a_label_among_labels() {
 }
 
 #[test]
+fn names_with_separators_and_quotes_come_back() {
+    Folder::new().run(
+        r#"let names = ["a;b", "c;d\"", "e;f"]
+        save(table(record(names, [[], [], []])), "a.csv")
+        assert(keys(read_table("a.csv")) == names)"#,
+    );
+}
+
+#[test]
 fn saved_tables_spread_vectors_and_keep_labels() {
     let folder = Folder::new();
     folder.run(

@@ -1,5 +1,6 @@
 //! Rows of a text file with commas, semicolons, tabs or spaces between the cells.
 
+use std::cmp::Reverse;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
@@ -22,7 +23,7 @@ impl<'a> Delimited<'a> {
     /// Takes the separator that splits the most rows into equally many cells.
     pub fn open(path: &'a Path) -> Result<Self> {
         let extension = disk::extension(path);
-        let mut best = ((0, 0), if extension == "csv" { b',' } else { b'\t' });
+        let mut best = ((0, Reverse(0)), if extension == "csv" { b',' } else { b'\t' });
         for separator in *b"\t;, " {
             if separator == b' ' && (best.0.0 > 0 || extension == "tsv") {
                 break;
@@ -37,8 +38,9 @@ impl<'a> Delimited<'a> {
                 b' ' => agreeing * 2 > sample.len() && (sample[0].1.len() > 1 || extension != "csv"),
                 _ => agreeing >= sample.len().min(2),
             };
-            let without_stray_quotes = sample.iter().filter(|(_, row)| !row.as_slice().contains('"')).count();
-            let score = (agreeing, without_stray_quotes);
+            // A wrong separator leaves quotes in the cells that the right one takes away.
+            let quotes: usize = sample.iter().map(|(_, row)| row.as_slice().matches('"').count()).sum();
+            let score = (agreeing, Reverse(quotes));
             if convincing && score > best.0 {
                 best = (score, separator);
             }
