@@ -102,9 +102,10 @@ fn na_in_json_is_a_label_among_labels() {
 #[test]
 fn names_with_separators_and_quotes_come_back() {
     Folder::new().run(
-        r#"let names = ["a;b", "c;d\"", "e;f"]
-        save(table(record(names, [[], [], []])), "a.csv")
-        assert(keys(read_table("a.csv")) == names)"#,
+        r#"for names in [["a;b", "c;d\"", "e;f"], ["mean rt"]] {
+          save(table(record(names, [[] for name in names])), "a.csv")
+          assert(keys(read_table("a.csv")) == names)
+        }"#,
     );
 }
 

@@ -35,8 +35,8 @@ fn delimited(table: &Table, separator: u8, out: &mut dyn Write) -> io::Result<()
     let is_text = |(_, column): &(_, Column)| matches!(column, Column::Text { .. });
     // Readers guess the separator, and these are the tables in which a label could pass for several cells.
     let misleading = table.iter().any(|(name, _)| name.contains([',', ';', '\t']));
-    let style =
-        if misleading || (table.len() == 1 && is_text(&table[0])) { QuoteStyle::Always } else { QuoteStyle::Necessary };
+    let lone = table.len() == 1 && (is_text(&table[0]) || rows(table) == 0);
+    let style = if misleading || lone { QuoteStyle::Always } else { QuoteStyle::Necessary };
     let mut writer = WriterBuilder::new().delimiter(separator).quote_style(style).from_writer(out);
     let names_are_values = table.iter().all(|(name, _)| cells::is_value(name));
     for (name, _) in table {

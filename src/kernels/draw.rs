@@ -123,7 +123,11 @@ impl Kernel for OneLane {
         // SAFETY: the result has `len` elements.
         unsafe {
             match this.kind {
-                Kind::Uniform => in_batches(this.len, stream, |at, bits, _| *this.out.start.add(at) = unit(bits)),
+                Kind::Uniform => {
+                    let mut own = **stream;
+                    (0..this.len).for_each(|at| *this.out.start.add(at) = own.uniform());
+                    **stream = own;
+                }
                 Kind::Permutation => in_batches(this.len, stream, |at, bits, _| this.insert(at, 0, bits)),
                 Kind::Ziggurat(ziggurat) => in_batches(this.len, stream, |at, bits, stream| {
                     *this.out.start.add(at) = ziggurat.draw(bits, stream)
