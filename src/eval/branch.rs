@@ -1,6 +1,6 @@
 //! Branches and early exits. On an unknown condition both paths are recorded, and their states merged.
 
-use super::recording::obstacle;
+use super::recording::{Recording, obstacle};
 use super::template::Template;
 use super::widen::Widening;
 use super::{Interpreter, Res, Unwind};
@@ -24,6 +24,29 @@ pub(super) struct Target {
     label: Label,
     /// The state at each jump here.
     pub arrivals: Vec<Value>,
+}
+
+/// Where a recording stood.
+pub(super) struct Position {
+    pub mark: Mark,
+    /// How many jumps each open target had.
+    arrivals: Vec<usize>,
+}
+
+impl Recording {
+    pub fn position(&self) -> Position {
+        Position {
+            mark: self.recorder.mark(),
+            arrivals: self.targets.iter().map(|target| target.arrivals.len()).collect(),
+        }
+    }
+
+    pub fn discard_since(&mut self, position: &Position) {
+        self.recorder.take(position.mark);
+        for (target, count) in self.targets.iter_mut().zip(&position.arrivals) {
+            target.arrivals.truncate(*count);
+        }
+    }
 }
 
 impl Interpreter {
@@ -119,16 +142,18 @@ impl Interpreter {
         let (height, globals, heap) = (self.stack.len(), self.globals.clone(), self.heap.clone());
         let slots = self.stack[self.frame.base..].to_vec();
         let recording = self.recording();
-        let (mark, label) = (recording.recorder.mark(), recording.recorder.label());
+        let (start, label) = (recording.position(), recording.recorder.label());
         recording.targets.push(Target { exit, label, arrivals: vec![] });
         let mut result = caught(exit, body(self));
         if self.recording().targets.last().is_some_and(|target| !target.arrivals.is_empty()) {
             result = self.conclude(result, exit != Exit::Break).map(|()| Value::None);
         }
         let arrivals = self.recording().targets.pop().map(|target| target.arrivals).unwrap_or_default();
-        if arrivals.is_empty() || result.is_err() {
+        if arrivals.is_empty() {
             return result;
         }
+        // A trap further out may end this path, and no jump may be left that has nowhere to go.
+        result.inspect_err(|_| self.recording().discard_since(&start))?;
         // Loops keep slots of their own above the frame, and a jump out of one leaves them behind.
         let trim = |mut state: Value| {
             if let Some(slots) = state.children_mut().and_then(|state| state[1].children_mut()) {
@@ -138,7 +163,7 @@ impl Interpreter {
         };
         let arrivals: Vec<Value> = arrivals.into_iter().map(trim).collect();
         let before = Value::list(vec![Value::None, Value::list(slots), globals, heap]);
-        let merged = self.merge(label, mark, &before, &arrivals)?;
+        let merged = self.merge(label, start.mark, &before, &arrivals)?;
         self.enter_state(&merged)
     }
 

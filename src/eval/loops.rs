@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::branch::Exit;
+use super::branch::{Exit, Position};
 use super::columns::Columns;
 use super::ragged::Ragged;
 use super::recording::obstacle;
@@ -14,7 +14,6 @@ use super::{Interpreter, Res, Unwind};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::kernels::{Binary, Unary};
 use crate::lanes::graph::{Node, Var};
-use crate::lanes::recorder::Mark;
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Place, Variable};
 use crate::value::{Array, Form, Value};
 
@@ -38,9 +37,8 @@ pub(super) struct Loop<'a> {
 
 /// Where a recording stood, to go back to.
 struct Checkpoint {
-    mark: Mark,
+    position: Position,
     state: Value,
-    arrivals: Vec<usize>,
 }
 
 impl Interpreter {
@@ -234,7 +232,12 @@ impl Interpreter {
             let counter = self.enter_state(&template.value)?;
             let next = match round(self, counter) {
                 Ok(counter) => Some(self.state(counter)),
-                Err(unwind) => self.conclude(Err(unwind), false).map(|()| None)?,
+                Err(unwind) => {
+                    // Half a round reads parameters that nothing will define.
+                    self.conclude(Err(unwind), false)
+                        .inspect_err(|_| self.recording().discard_since(&start.position))?;
+                    None
+                }
             };
             let recording = self.recording();
             let bindings = next.as_ref().map(|next| template.bind(next, &recording.texts));
@@ -257,7 +260,7 @@ impl Interpreter {
                 let args = parameters.iter().map(|var| *passed.get(var).unwrap_or(var)).collect();
                 recording.recorder.push(Node::Jump { label, args });
             }
-            let body = recording.recorder.take(start.mark);
+            let body = recording.recorder.take(start.position.mark);
             let entry = recording.arguments(&at_entry);
             recording.recorder.close(label, parameters, &entry, &body);
             recording.recorder.push(Node::Loop { label, entry, body, trips });
@@ -266,18 +269,11 @@ impl Interpreter {
     }
 
     fn checkpoint(&mut self) -> Checkpoint {
-        let state = self.state(Value::None);
-        let recording = self.recording();
-        let arrivals = recording.targets.iter().map(|target| target.arrivals.len()).collect();
-        Checkpoint { mark: recording.recorder.mark(), state, arrivals }
+        Checkpoint { state: self.state(Value::None), position: self.recording().position() }
     }
 
     fn go_back(&mut self, checkpoint: &Checkpoint) -> Res<()> {
-        let recording = self.recording();
-        recording.recorder.take(checkpoint.mark);
-        for (target, count) in recording.targets.iter_mut().zip(&checkpoint.arrivals) {
-            target.arrivals.truncate(*count);
-        }
+        self.recording().discard_since(&checkpoint.position);
         self.enter_state(&checkpoint.state).map(drop)
     }
 }
