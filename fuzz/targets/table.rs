@@ -57,7 +57,9 @@ fn check(mut format: u8, mut choices: u8, content: &[u8]) {
     let spells_number = |cell: &str| ["", "NA", "NaN", "inf", "-inf", "Inf", "-Inf"].contains(&cell);
     let is_lost =
         |column: &Column| matches!(column, Column::Text { cells, .. } if cells.iter().all(|cell| spells_number(cell)));
-    if !saved.ends_with("saved.json") || rows > 0 && !table.iter().any(|(_, column)| is_lost(column)) {
+    let kept_in_json = rows > 0 && !table.iter().any(|(_, column)| is_lost(column));
+    // A table without columns is saved as an empty file, which is refused.
+    if !table.is_empty() && (kept_in_json || !saved.ends_with("saved.json")) {
         write_table(&table, &saved).unwrap();
         let text = std::fs::read_to_string(&saved).unwrap();
         let back = read_table(&saved, &ReadOptions::default()).map(contents);
