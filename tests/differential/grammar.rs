@@ -206,7 +206,7 @@ pub const COMPOUND_STATEMENTS: &[&str] = &[
     "if $b $S", "if $b $S", "if $b $S else $S", "if $b $S else $S", "if $b $S else if $b $S else $S",
     "for |n in 1..$j $L", "for |n in 1..$j $L", "for |n in $i..$j $L", "for |n in 1..3 $L", "for |n in 1..7 $L", "for |n in $v $L",
     "for |n in $v[$k] $L", "for |v in $m $L", "for |t in names $L", "for |r in $q $L",
-    "let |n = 0; while { |n += 1; |n < 7 and $B } $L", "let |n = 0; while { |n += 1; |n <= $j } $L",
+    "let |n = 0; while { |n += 1; |n < 7 and $B } $L", "let |n = 0; while { |n += 1; |n < 8 and |n <= $j } $L",
 ];
 
 /// Statements that may fail, or that no recording can hold.
